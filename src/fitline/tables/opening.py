@@ -49,7 +49,7 @@ def open_table(data: Any, reading: Reading | None = None) -> Table:
     given = data if isinstance(data, list | tuple) else [data]
     if given and all(isinstance(each, str | os.PathLike) for each in given):
         paths = [path for each in given for path in _expand(os.fsdecode(each))]
-        sources = [_file_source(path, reading) for path in paths]
+        sources = [_file_source(path, reading, alone=len(paths) == 1) for path in paths]
     else:
         _check_options(reading, "a frame", "The data")
         lazy = isinstance(data, pl.LazyFrame)
@@ -81,18 +81,17 @@ def _expand(given: str) -> list[str]:
     if "://" in given:
         raise FitlineError(f"{given} is a web address. Download the file and give its path.")
     folder, name = os.path.split(path)
-    close = (
-        nearest(name, os.listdir(folder or "."))
-        if os.access(os.path.join(folder.replace("\0", ""), "."), os.R_OK)
-        else None
-    )
+    try:
+        close = nearest(name, os.listdir(folder or "."))
+    except (OSError, ValueError):
+        close = None
     hint = f"Did you mean '{os.path.join(folder, close)}'?" if close else "Check the path."
     raise FitlineError(f"There is no file {quoted(given, 200)}. {hint}")
 
 
-def _file_source(given: str, reading: Reading) -> Source:
+def _file_source(given: str, reading: Reading, alone: bool) -> Source:
     if given != "-" and os.path.isfile(given):
-        source = _by_format(Path(given).absolute(), given, reading)
+        source = _by_format(Path(given).absolute(), Path(given).name if alone else given, reading)
         source.path = Path(given)
         return source
     # A pipe can be read only once, and a fit may need a second pass.

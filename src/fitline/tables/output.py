@@ -15,6 +15,7 @@ import polars as pl
 
 from fitline.atomic import replacing
 from fitline.errors import FitlineError, require
+from fitline.tables.cells.tally import decimal_marks
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 
@@ -150,7 +151,9 @@ def _sheet_cells(column: pl.Series) -> list[Any]:
     column = _flat(column)
     cells = column.to_list()
     if column.dtype == pl.String:
-        plain = column.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").to_list()
+        plain = column.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$")
+        if "." not in decimal_marks(column):
+            plain &= ~column.str.contains(".", literal=True)  # 1.234 may hold thousands.
         return [
             float(cell) if is_plain else cell for cell, is_plain in zip(cells, plain, strict=True)
         ]

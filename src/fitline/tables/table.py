@@ -7,22 +7,21 @@ guess. If it fails, a census of every cell settles the kinds, so where a cell st
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import cast
 
 import polars as pl
 
 from fitline.tables.cells.convert import declared_type, from_text, from_typed, text_of
-from fitline.tables.cells.labels import find_column
+from fitline.tables.cells.labels import find_column, match_level
 from fitline.tables.cells.numbers import is_currency
 from fitline.tables.cells.tally import Tally, decimal_marks, tally
 from fitline.tables.cells.verdict import Context, choose, objection, suits
 from fitline.tables.census import Census
 from fitline.tables.records import Batch, ColumnType, Kind, Misguessed
-from fitline.tables.sources.source import HEAD_ROWS, Source
+from fitline.tables.sources.source import HEAD_ROWS, Source, frame_from
 
 Wanted = Mapping[str, str | None]
 
-_DECLARED = {type: Kind(type) for type in ("number", "date", "label")}  # type: ignore[arg-type]
+_DECLARED = {"number": Kind("number"), "date": Kind("date")}
 
 
 class Table:
@@ -95,64 +94,56 @@ class Table:
         for done, source in enumerate(self._sources):
             own = {name: source.find(name) for name in kinds}
             columns = source.names if keep_input else list(dict.fromkeys(own.values()))
-            plain = {} if keep_input else self._plain(source, own, kinds)
+            plain = {
+                own[name]: kind.decimal or source.bare_mark
+                for name, kind in kinds.items()
+                if source.parses_numbers and not keep_input and _is_bare(kind)
+            }
             for block in source.blocks(columns, plain):
-                typed, notes = [], list(block.notes)
-                for name, kind in kinds.items():
-                    column = block.frame.get_column(own[name])
-                    if (text := text_of(column, kind.type)) is None:
-                        column = from_typed(column)
-                    else:
-                        column, cells = from_text(text, kind)
-                        if kind.type == "label":
-                            labels[name] = labels.get(name, Tally()) + cells
-                        elif not all(suits(kind, sort) for sort in cells.counts):
-                            error = objection(name, kind, cells.located(text, block.places))
-                            raise error if error and kind.settled else Misguessed(name)
-                        notes += _notes(name, kind)
-                    typed.append(column if column.name == name else column.alias(name))
+                typed = {
+                    name: _typed(
+                        name, kind, block.frame.get_column(own[name]), block, source, labels
+                    )
+                    for name, kind in kinds.items()
+                }
+                if not self.streamed:
+                    self._confirm_labels(kinds, labels)
                 yield Batch(
-                    pl.DataFrame(typed) if typed else pl.DataFrame(height=block.frame.height),
+                    frame_from(typed, block.frame.height),
                     self._aligned(block.frame) if keep_input else None,
                     block.places,
-                    tuple(notes),
+                    block.notes + _notes(kinds),
                     (done + block.progress) / len(self._sources),
                 )
+        if self.streamed:
+            self._confirm_labels(kinds, labels)
+
+    def _confirm_labels(self, kinds: Mapping[str, Kind], labels: Mapping[str, Tally]) -> None:
+        """Any one cell is a fine label, so only a whole column can contradict that guess."""
         for name, cells in labels.items():
-            self._confirm_labels(name, kinds[name], cells)
-
-    def _plain(
-        self, source: Source, own: Mapping[str, str], kinds: Mapping[str, Kind]
-    ) -> dict[str, str | None]:
-        """The columns that a source may parse as bare numbers itself, with their decimal marks."""
-        usual = None if source.custom == "ask" else "."
-        return {
-            own[name]: kind.decimal or usual
-            for name, kind in kinds.items()
-            if kind.type == "number" and not kind.yes_no and not kind.unit
-        }
-
-    def _confirm_labels(self, name: str, kind: Kind, cells: Tally) -> None:
-        """Any one cell is a fine label, so only the whole column can contradict that guess."""
-        if kind.settled:
-            return
-        final = choose(cells, None if kind.inferred else "label", self._head_context)
-        if final.type != "label" or (final.spared != kind.spared and cells.sorts("gap")):
-            raise Misguessed(name)
+            guess = kinds[name]
+            final = choose(cells, None if guess.inferred else "label", self._head_context)
+            if final.type != "label" or (final.spared != guess.spared and cells.sorts("gap")):
+                raise Misguessed(name)
 
     @cached_property
-    def _input_schema(self) -> pl.Schema:
-        """Every source's columns, in types that hold the values of all."""
+    def _no_input(self) -> pl.DataFrame:
+        """No rows of every source's columns, in types that hold the values of all."""
         empties = [
-            pl.DataFrame([source.head(name).clear() for name in source.names])
+            self._renamed(pl.DataFrame([source.head(name).clear() for name in source.names]))
             for source in self._sources
         ]
-        return pl.concat(empties, how="diagonal_relaxed").schema
+        return pl.concat(empties, how="diagonal_relaxed")
+
+    def _renamed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with its names spelled as the first source spells them."""
+        names = {name: match_level(name, self.names, "ignore") or name for name in frame.columns}
+        return frame.rename(names) if len(set(names.values())) == len(names) else frame
 
     def _aligned(self, frame: pl.DataFrame) -> pl.DataFrame:
         if len(self._sources) == 1:
             return frame
-        return pl.concat([self._input_schema.to_frame(), frame], how="diagonal_relaxed")
+        return pl.concat([self._no_input, self._renamed(frame)], how="diagonal_relaxed")
 
 
 def _census(block: Batch, own: Mapping[str, str], wanted: Wanted) -> Census:
@@ -161,20 +152,44 @@ def _census(block: Batch, own: Mapping[str, str], wanted: Wanted) -> Census:
     for name, required in wanted.items():
         column = block.frame.get_column(own[name])
         if (type := declared_type(column)) and column.null_count() < len(column):
-            declared[name] = cast(ColumnType, type)
+            declared[name] = type
         if (text := text_of(column, required)) is not None:
             tallies[name] = tally(text).located(text, block.places)
     marks = [decimal_marks(column) for column in block.frame if column.dtype == pl.String]
     return Census(tallies, declared, frozenset().union(*marks))
 
 
-def _notes(name: str, kind: Kind) -> list[str]:
-    if kind.yes_no:
-        return [f"In {name}, yes and true count as 1, and no and false as 0."]
-    if kind.unit == "%":
-        return [f"In {name}, percentages are read as fractions: 5% is 0.05."]
-    if kind.unit and not is_currency(kind.unit):
-        return [f"In {name}, the unit '{kind.unit}' is left off the numbers."]
-    if kind.day_first is not None:
-        return [f"In {name}, dates are read {'day' if kind.day_first else 'month'} first."]
-    return []
+def _is_bare(kind: Kind) -> bool:
+    return kind.type == "number" and not kind.yes_no and not kind.unit
+
+
+def _typed(
+    name: str, kind: Kind, column: pl.Series, block: Batch, source: Source, labels: dict[str, Tally]
+) -> pl.Series:
+    """The column's values. Guessed labels are added to `labels`, to be judged at the end."""
+    text = text_of(column, kind.type)
+    if text is None:
+        return from_typed(column)
+    bare_mark = kind.decimal or source.bare_mark if kind.type == "number" else None
+    values, cells = from_text(text, kind, bare_mark)
+    if kind.type == "label":
+        if not kind.settled:
+            labels[name] = labels.get(name, Tally()) + cells
+    elif not all(suits(kind, sort) for sort in cells.counts):
+        error = objection(name, kind, cells.located(text, block.places))
+        raise error if error and kind.settled else Misguessed(name)
+    return values
+
+
+def _notes(kinds: Mapping[str, Kind]) -> tuple[str, ...]:
+    notes = []
+    for name, kind in kinds.items():
+        if kind.yes_no:
+            notes.append(f"In {name}, yes and true count as 1, and no and false as 0.")
+        elif kind.unit == "%":
+            notes.append(f"In {name}, percentages are read as fractions: 5% is 0.05.")
+        elif kind.unit and not is_currency(kind.unit):
+            notes.append(f"In {name}, the unit '{kind.unit}' is left off the numbers.")
+        elif kind.day_first is not None:
+            notes.append(f"In {name}, dates are read {'day' if kind.day_first else 'month'} first.")
+    return tuple(notes)

@@ -5,10 +5,11 @@ import polars as pl
 from fitline.errors import FitlineError
 from fitline.tables.cells import dates, numbers
 from fitline.tables.cells.labels import trimmed, without_point
-from fitline.tables.cells.tally import GAPS, YES_NO, Tally, distinct, tally, tally_of
+from fitline.tables.cells.tally import YES_NO, Tally, is_gap, occurrences, tally, tally_of
 from fitline.tables.records import ColumnType, Kind
 
 _EXACT_INTEGERS = 2.0**63
+_MANY_LABELS = 10_000
 
 
 def declared_type(column: pl.Series) -> ColumnType | None:
@@ -32,6 +33,8 @@ def text_of(column: pl.Series, type: str | None) -> pl.Series | None:
     """The column as text, unless its dtype already gives it the type that is wanted."""
     declared = declared_type(column)
     if declared is None:
+        return column
+    if type in (None, "label") and isinstance(column.dtype, pl.Categorical | pl.Enum):
         return column
     if declared == (type or declared) != "label":
         return None
@@ -60,8 +63,13 @@ def from_typed(column: pl.Series) -> pl.Series:
     return dates.from_temporal(column) if dtype.is_temporal() else column.cast(pl.Float64)
 
 
-def from_text(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
-    """The values, which hold only if every sort of cell in the tally suits the kind."""
+def from_text(
+    cells: pl.Series, kind: Kind, bare_mark: str | None = None
+) -> tuple[pl.Series, Tally]:
+    """The values, which hold only if every sort of cell in the tally suits the kind.
+
+    Bare numbers are taken on trust if they are whole, or if `bare_mark` is their point.
+    """
     if kind.type == "label":
         return _labels(cells, kind)
     if kind.type == "date":
@@ -70,17 +78,17 @@ def from_text(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
     if kind.yes_no:
         words = numbers.tidied(cells).str.to_lowercase()
         return words.replace_strict(YES_NO, default=None, return_dtype=pl.Float64), tally(cells)
-    return _numbers(cells, kind)
+    return _numbers(cells, kind, bare_mark)
 
 
-def _numbers(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
+def _numbers(cells: pl.Series, kind: Kind, bare_mark: str | None) -> tuple[pl.Series, Tally]:
     """Polars reads the plain cells. Only the others are tallied and taken apart."""
     bare = cells.str.strip_chars()
     values = bare.cast(pl.Float64, strict=False)
     odd = values.is_null() & cells.is_not_null()
     if kind.unit and not numbers.is_currency(kind.unit):
         odd = cells.is_not_null()
-    elif kind.decimal != ".":
+    elif bare_mark != ".":
         odd |= bare.str.contains(".", literal=True)
     rows = odd.arg_true()
     if rows.is_empty():
@@ -94,12 +102,12 @@ def _numbers(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
 
 
 def _labels(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
-    few = distinct(cells)
-    found = tally(cells) if few is None else tally_of(few)
+    counts = occurrences(cells)
     changes = {}
-    for spelling in cells.drop_nulls().unique() if few is None else few:
-        word = trimmed(spelling).lower()
-        label = None if word in GAPS and word not in kind.spared else without_point(spelling)
-        if label != spelling:
+    for spelling in counts:
+        word = trimmed(spelling)
+        is_label = not is_gap(word) or word.lower() in kind.spared
+        if (label := without_point(spelling) if is_label else None) != spelling:
             changes[spelling] = label
-    return cells.replace(changes) if changes else cells, found
+    found = tally_of(counts) if len(counts) <= _MANY_LABELS else tally(cells)
+    return cells.cast(pl.String).replace(changes) if changes else cells, found

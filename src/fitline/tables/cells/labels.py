@@ -32,7 +32,7 @@ def _loose_key(spelling: str) -> str:
 def without_point(spelling: str) -> str:
     """'3' for '3.0', so that a whole number is one label whichever program wrote it."""
     whole = _WHOLE_WITH_POINT.fullmatch(spelling.strip())
-    return spelling if whole is None else str(int(whole[1][:4000]))
+    return spelling if whole is None else whole[1].replace("-0", "0")
 
 
 def _case_may_matter(spellings: Iterable[str]) -> bool:

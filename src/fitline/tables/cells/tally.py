@@ -29,11 +29,20 @@ class Sort(NamedTuple):
     unit: str = ""
 
 
+def is_gap(cell: str) -> bool:
+    """Na, Nan and Nat are names, of sodium or of people. In any other case they are gaps."""
+    return cell.lower() in GAPS and cell not in ("Na", "Nan", "Nat")
+
+
+def is_value(cell: str) -> bool:
+    return sort_of(cell).type in ("number", "date")
+
+
 @lru_cache(maxsize=16_384)
 def sort_of(cell: str) -> Sort:
     cell = numbers.tidy(cell)
     word = cell.lower()
-    if word in GAPS:
+    if is_gap(cell):
         return Sort("gap")
     if word in YES_NO:
         return Sort("yes_no")
@@ -94,24 +103,22 @@ class Tally:
         )
 
 
-def distinct(cells: pl.Series) -> dict[str, int] | None:
-    """How often each cell occurs, or None if there are too many to take one by one."""
-    if len(cells) <= _FEW:
-        return Counter(cell for cell in cells.to_list() if cell is not None)
-    if cells.head(4 * _FEW).n_unique() > _FEW:
-        return None
-    counts = dict(cells.alias("cell").value_counts().iter_rows())
+def occurrences(cells: pl.Series) -> dict[str, int]:
+    """How often each cell occurs, in no particular order."""
+    few = len(cells) <= _FEW
+    counts = Counter(cells.to_list()) if few else dict(cells.alias("cell").value_counts().rows())
     counts.pop(None, None)
     return counts
 
 
 def tally(cells: pl.Series) -> Tally:
-    few = distinct(cells)
-    return _summed(_in_bulk(cells)) if few is None else tally_of(few)
+    if len(cells) > _FEW:
+        return _summed(_in_bulk(cells))
+    return tally_of(occurrences(cells))
 
 
-def tally_of(occurrences: dict[str, int]) -> Tally:
-    return _summed((sort_of(cell), times, 1, cell) for cell, times in occurrences.items())
+def tally_of(counts: dict[str, int]) -> Tally:
+    return _summed((sort_of(cell), times, 1, cell) for cell, times in counts.items())
 
 
 Group = tuple[Sort, int, int, str]  # Its sort, cells, distinct cells and first cell.
@@ -128,18 +135,20 @@ def _summed(groups: Iterable[Group]) -> Tally:
 
 def _in_bulk(cells: pl.Series) -> Iterator[Group]:
     """One cell speaks for all of its shape. Only dates depend on their digits."""
-    rows = pl.DataFrame({"cell": cells.drop_nulls()})
+    rows = pl.DataFrame({"cell": cells.drop_nulls().cast(pl.String)})
     rows = rows.with_columns(tidy=numbers.tidied(rows["cell"]))
     rows = rows.with_columns(shape=numbers.shapes(rows["tidy"]))
     cell = pl.col("cell")
     summary = pl.len(), cell.head(_FEW).n_unique().alias("variety"), cell.first()
     dated = []
-    for shape, *group in rows.group_by("shape", maintain_order=True).agg(summary).iter_rows():
-        sort = sort_of(group[-1])
+    for shape, count, variety, first in (
+        rows.group_by("shape", maintain_order=True).agg(summary).iter_rows()
+    ):
+        sort = sort_of(first)
         if sort.type in ("date", "text") and dates.is_shaped_like_date(shape):
             dated.append(shape)
         else:
-            yield sort, *group
+            yield sort, count, variety, first
     if dated:
         rows = rows.filter(pl.col("shape").is_in(dated))
         day_first, month_first = dates.both_readings(rows["tidy"])
@@ -149,8 +158,9 @@ def _in_bulk(cells: pl.Series) -> Iterator[Group]:
             "differ": day_first.ne_missing(month_first),
         }
         by_way = rows.with_columns(**ways).group_by(*ways, maintain_order=True).agg(summary)
-        for day, month, differ, *group in by_way.iter_rows():
-            yield _date_sort(day, month, differ) if day or month else Sort("text"), *group
+        for day, month, differ, count, variety, first in by_way.iter_rows():
+            sort = _date_sort(day, month, differ) if day or month else Sort("text")
+            yield sort, count, variety, first
 
 
 def decimal_marks(cells: pl.Series) -> frozenset[str]:

@@ -13,6 +13,8 @@ from fitline.tables.records import ColumnType, Kind, option, quoted
 # "point": the point is the decimal mark in both. "open": only in the first. "ask": in neither.
 Custom = Literal["point", "open", "ask"]
 
+_ORDERS = {True: "d", False: "m", None: None}
+
 
 @dataclass(frozen=True)
 class Context:
@@ -72,12 +74,14 @@ def _decimal(tally: Tally, context: Context) -> str | None:
     if context.given or own:
         return context.given or own
     doubts = {sort.doubt for sort in tally.sorts("number")} - {""}
-    if not doubts:
+    if not doubts and context.custom != "ask":
         return None
     marks = context.marks()
     if "," not in marks:
         customary = context.custom == "point" or (context.custom == "open" and doubts == {"."})
         return "." if marks or customary else None
+    if "." in marks and doubts == {"."} and context.custom != "ask":
+        return "."
     # Decimal commas elsewhere against the custom that 2,105 is thousands: neither may win.
     return None if "." in marks or (context.custom == "point" and "," in doubts) else ","
 
@@ -92,7 +96,7 @@ def suits(kind: Kind, sort: Sort) -> bool:
         return True
     if sort.unit != kind.unit and (sort.unit or not is_currency(kind.unit)):
         return False
-    way = kind.decimal if kind.type == "number" else {True: "d", False: "m"}.get(kind.day_first)  # type: ignore[arg-type]
+    way = kind.decimal if kind.type == "number" else _ORDERS[kind.day_first]
     return way in sort.fits if way else len(sort.fits) == 2 and not sort.doubt
 
 

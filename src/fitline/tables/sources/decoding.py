@@ -87,6 +87,7 @@ class Decoder:
                 if first and raw.startswith(codecs.BOM_UTF8):
                     self.encoding = self.encoding or "utf-8"
                 if self.encoding is None and (not raw.isascii() or (first and b"\0" in raw[:4])):
+                    raw += content.readline(_SAMPLE_BYTES)  # Never half a character.
                     self.encoding = self._detect(raw)
                 if self.encoding is not None:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
@@ -115,7 +116,8 @@ class Decoder:
         if self._is_utf8 and raw.isascii() and not decoder.getstate()[0]:
             return raw
         try:
-            return decoder.decode(raw, last).encode()
+            text = decoder.decode(raw, last)
+            return raw if self._is_utf8 else text.encode()
         except UnicodeError as error:
             offset = end - len(getattr(error, "object", raw)) + getattr(error, "start", 0)
             raise FitlineError(

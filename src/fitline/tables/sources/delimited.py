@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from fitline.errors import FitlineError
+from fitline.tables.cells.verdict import Custom
 from fitline.tables.records import Batch, Places, Reading
 from fitline.tables.sources import grid
 from fitline.tables.sources.decoding import Decoder, Piece
@@ -20,10 +21,13 @@ from fitline.tables.sources.quick import QuickParser
 from fitline.tables.sources.source import HEAD_ROWS, Plain, Source
 
 PIECE_BYTES = 8 * 2**20
-_HEAD_BYTES, _MOST_HEAD_BYTES, _TAIL_BYTES = 2**18, 2**21, 2**14
+_HEAD_BYTES, _MOST_HEAD_BYTES, _TAIL_BYTES = 2**18, 2**21, 2**17
+_CUSTOMS: dict[str, Custom] = {",": "point", ";": "ask"}
 
 
 class Delimited(Source):
+    parses_numbers = True
+
     def __init__(self, path: Path, name: str, reading: Reading) -> None:
         self.name, self._places = name, Places(name, "line")
         self._decoder = Decoder(path, name, reading.encoding)
@@ -36,7 +40,7 @@ class Delimited(Source):
             rows[0] = Row(1, ["sep=" + self._dialect.separator])
         self._layout = find_layout(rows, reading.header, self._places)
         self.names, self.row_numbers = list(self._layout.columns), self._layout.row_numbers
-        self.custom = {",": "point", ";": "ask"}.get(self._dialect.separator, "open")  # type: ignore[assignment]
+        self.custom = _CUSTOMS.get(self._dialect.separator, "open")
         body = [row for row in rows if row.line >= self._layout.first_line]
         self._head = grid.frame_of(body, self._layout.width)
         self._footer: tuple[int | None, tuple[str, ...]] | None = None
@@ -77,7 +81,7 @@ class Delimited(Source):
                 start = _offset(text, self._layout.first_line - line)
                 line, text = line + text.count(b"\n", 0, start), text[start:]
             if piece.last:
-                text = text.rstrip(b"\r\n\x1a")
+                text = self._without_empty_end(text)
                 if end is None:
                     end, footer_notes = self._find_footer(text, line)
                     notes += footer_notes
@@ -94,6 +98,12 @@ class Delimited(Source):
                 if unfinished and piece.last:
                     raise open_quote(line + (not text.endswith(b"\n")), self.name)
             yield Batch(frame, None, places, notes, piece.progress)
+
+    def _without_empty_end(self, text: bytes) -> bytes:
+        """Spreadsheets leave thousands of bare separators, which would hide a totals row."""
+        used = len(text.rstrip(b" \t\r\n\0\x1a" + self._dialect.separator.encode()))
+        end = text.find(b"\n", used) if used else 0
+        return (text if end < 0 else text[:end]).rstrip(b"\r\0\x1a")
 
     def _checked(self, rows: Sequence[Row]) -> pl.DataFrame:
         width = self._layout.width

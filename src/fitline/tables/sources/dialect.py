@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from fitline.errors import FitlineError
-from fitline.tables.cells.tally import sort_of
+from fitline.tables.cells.tally import is_value, sort_of
 from fitline.tables.records import option
 from fitline.tables.sources.layout import Row
 
@@ -102,14 +102,10 @@ def _detect(lines: Sequence[str], candidates: Sequence[str], name: str) -> str:
     return dialect.delimiter
 
 
-def _is_value(text: str) -> bool:
-    return sort_of(text).type in ("number", "date")
-
-
 def _commas_are_in_numbers(lines: Sequence[str]) -> bool:
     """True of a lone or aligned column of 1,5 and 2,5 under a header that has no comma."""
     words = [word for line in lines for word in line.split() if "," in word]
-    return "," not in lines[0] and not _is_value(lines[0]) and all(map(_is_value, words))
+    return "," not in lines[0] and not is_value(lines[0]) and all(map(is_value, words))
 
 
 def _tabs_are_padding(lines: Sequence[str]) -> bool:
@@ -120,18 +116,14 @@ def _tabs_are_padding(lines: Sequence[str]) -> bool:
 
 def _spaces(lines: Sequence[str]) -> str | None:
     """The white space that splits most lines into equally many cells, with numbers among them."""
-    if 2 * sum(
-        _is_value(line)
-        and not sort_of(line).doubt
-        and "  " not in line.strip()
-        and not line.replace(" ", "").isdigit()
-        for line in lines
-    ) >= len(lines):
-        return None  # One column of cells such as 31 Jan 2024.
+    dates = sum(sort_of(line).type == "date" for line in lines)
+    under_one_name = all(len(line.split()) == 1 for line in lines[:1])
+    if 2 * dates >= len(lines) or (under_one_name and all(map(is_value, lines[1:]))):
+        return None  # One column of cells such as 31 Jan 2024 or 1 234.
     best, most = None, len(lines) / 2
     for spaces in (_ANY_SPACE, _WIDE_SPACE):
         rows = [re.split(spaces, line.strip()) for line in lines]
         width, agreeing = Counter(map(len, rows)).most_common(1)[0]
-        if width > 1 and agreeing > most and any(_is_value(cell) for row in rows for cell in row):
+        if width > 1 and agreeing > most and any(is_value(cell) for row in rows for cell in row):
             best, most = spaces, agreeing
     return best

@@ -11,7 +11,7 @@ import polars as pl
 
 from fitline.errors import FitlineError, counted
 from fitline.tables.records import Batch, Places
-from fitline.tables.sources.source import Plain, Source, saved_indexes
+from fitline.tables.sources.source import Plain, Source, frame_from, saved_indexes
 
 _SCALARS = (int, float, str, type(None), np.generic, datetime.date, decimal.Decimal)
 _ROWS = Places()
@@ -43,9 +43,20 @@ class Frame(Source):
             self._columns[name] = _series(name, self._fetch(self._keys[name]))
         return self._columns[name]
 
+    @property
+    def text_columns(self) -> list[str]:
+        """Judged by dtype where there is one, so that columns of numbers are not converted."""
+        columns = {name: self._fetch(key) for name, key in self._keys.items()}
+        return [
+            name
+            for name, values in columns.items()
+            if getattr(getattr(values, "dtype", None), "kind", "O") in "OUST"
+            and not isinstance(values, Mapping | set)
+            and self.head(name).dtype == pl.String
+        ]
+
     def blocks(self, columns: Sequence[str], plain: Plain) -> Iterator[Batch]:
-        series = [self.head(name) for name in columns]
-        frame = pl.DataFrame({column.name: column for column in series}, height=self._height)
+        frame = frame_from({name: self.head(name) for name in columns}, self._height)
         yield Batch(frame, None, _ROWS, (), 1.0)
 
 

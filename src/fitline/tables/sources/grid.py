@@ -9,6 +9,7 @@ import polars as pl
 from fitline.errors import FitlineError
 from fitline.tables.records import Batch, Places, option, quoted
 from fitline.tables.sources.layout import Layout, Row
+from fitline.tables.sources.source import frame_from
 
 
 def frame_of(rows: Sequence[Row], width: int) -> pl.DataFrame:
@@ -50,6 +51,16 @@ def _blank_rows(frame: pl.DataFrame) -> pl.Series | None:
     return blank
 
 
+def used_height(frame: pl.DataFrame) -> int:
+    """The number of rows down to the last that is not empty."""
+    blank = _blank_rows(frame)
+    return (
+        frame.height
+        if blank is None
+        else int(np.flatnonzero(~blank.to_numpy()).max(initial=-1)) + 1
+    )
+
+
 def named(block: Batch, layout: Layout, columns: Sequence[str]) -> Batch:
     """The block's rows that are not empty, in these columns, under their names."""
     frame, places, notes = block.frame, block.places, block.notes
@@ -60,7 +71,7 @@ def named(block: Batch, layout: Layout, columns: Sequence[str]) -> Batch:
         places = replace(places, numbers=places.lines(np.flatnonzero(~blank.to_numpy())))
         notes += (f"Skipped the empty rows in {places.file}.",)
     chosen = {name: frame.to_series(layout.columns[name]) for name in columns}
-    return Batch(pl.DataFrame(chosen, height=frame.height), None, places, notes, block.progress)
+    return Batch(frame_from(chosen, frame.height), None, places, notes, block.progress)
 
 
 def _check_empty(column: pl.Series, places: Places) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fitline.errors import FitlineError, counted, listed
 from fitline.tables.cells.labels import trimmed
 from fitline.tables.cells.numbers import UNIT, tidy
-from fitline.tables.cells.tally import sort_of
+from fitline.tables.cells.tally import is_value, sort_of
 from fitline.tables.records import Places, quoted
 from fitline.tables.sources.source import saved_indexes
 
@@ -32,6 +32,10 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell.strip()]
 
+    @property
+    def height(self) -> int:
+        return 1 + sum(cell.count("\n") for cell in self.cells)
+
     def cell(self, index: int) -> str:
         return self.cells[index].strip() if index < len(self.cells) else ""
 
@@ -44,10 +48,6 @@ class Layout:
     first_line: int  # Where the data starts.
     row_numbers: set[str]
     notes: tuple[str, ...]
-
-
-def is_value(cell: str) -> bool:
-    return sort_of(cell).type in ("number", "date")
 
 
 def find_layout(head: Sequence[Row], header: bool | None, places: Places) -> Layout:
@@ -70,10 +70,8 @@ def find_layout(head: Sequence[Row], header: bool | None, places: Places) -> Lay
     body = rows[start + header :]
     if header and body and _is_units(body[0], measured):
         notes.append(skipped([body.pop(0)], "as a row of units", places))
-        first_line = next((row.line for row in head if row.line > rows[start + 1].line), None)
-        first_line = first_line or rows[start + 1].line + 1
-    else:
-        first_line = body[0].line if body else head[-1].line + 1_000
+    last_above = rows[len(rows) - len(body) - 1]
+    first_line = body[0].line if body else last_above.line + last_above.height
     titles = _titles(rows[start], body) if header else [""] * _usual_width(body)
     columns = _columns(titles, body)
     if not header:
@@ -81,10 +79,8 @@ def find_layout(head: Sequence[Row], header: bool | None, places: Places) -> Lay
     if empty := len(titles) - len(columns):
         notes.append(f"Skipped {counted(empty, 'empty column')} in {places.file}.")
     row_numbers = saved_indexes(list(columns))
-    if header and columns and not titles[first := min(columns.values())]:
-        cells = [row.cell(first) for row in body]
-        if len(set(cells)) == len(cells) and all(c.isdigit() or not is_value(c) for c in cells):
-            row_numbers.add(next(iter(columns)))
+    if header:
+        row_numbers |= _row_names(columns, titles, body)
     return Layout(len(titles), columns, measured, first_line, row_numbers, tuple(notes))
 
 
@@ -124,37 +120,23 @@ def _words_and_values(row: Row, measured: frozenset[int]) -> tuple[int, int]:
 
 def _start(rows: Sequence[Row], measured: frozenset[int], usual: int) -> int:
     """The index of the header or, if there is none, of the first row of data."""
-    best, best_rank = None, (0, False, False)
+    if not measured:
+        widths = [len(row.filled) - _is_comment(row) for row in rows]
+        return next((index for index, width in enumerate(widths) if 2 * width > usual), 0)
+    headers, data = {}, []
     for index, row in enumerate(rows):
         words, values = _words_and_values(row, measured)
-        wide = 2 * len(row.filled) > usual or len(row.filled) >= max(2, len(measured))
-        plain = not _is_comment(row)
-        if not measured:
-            if wide and (plain or len(row.filled) >= usual > 1):
-                return index
-        elif values and not words and (plain or best is not None):
-            if best is None or len(row.filled) >= usual:
-                break  # The data has begun.
-        elif (
-            words
-            and (best is None or not values)
-            and not (
-                best is not None
-                and _is_units(row, measured)
-                and len(set(row.filled)) <= best_rank[0] + 1
-                and best_rank[0] > 1
-            )
-        ):
+        filled = row.filled
+        wide = 2 * len(filled) > usual
+        if words and (wide or all(map(row.cell, measured - {0}))):
             set_apart = index > 0 and row.line > rows[index - 1].line + 1
-            rank = (min(len(set(row.filled)), usual), plain, set_apart)
-            if rank > best_rank and (wide or plain):
-                best, best_rank = index, rank
-    if not measured:
-        return 0
-    if best is None:
-        return index if values else 0
-    # A narrow row straight above full ones is a title, and the table has no header.
-    return index if 2 * best_rank[0] <= usual and best_rank[0] < len(measured) and values else best
+            variety = min(len(set(filled)), usual)  # Group titles repeat, and names do not.
+            headers[index] = (wide, not values, variety, not _is_comment(row), set_apart)
+        if values and (len(filled) >= usual or not _is_comment(row)):
+            data.append(index)
+        if values > words and len(filled) >= usual:
+            break
+    return max(headers, key=headers.__getitem__, default=data[0] if data else 0)
 
 
 def _is_header(row: Row, below: Sequence[Row], measured: frozenset[int]) -> bool:
@@ -181,9 +163,11 @@ def _is_header(row: Row, below: Sequence[Row], measured: frozenset[int]) -> bool
 def _is_units(row: Row, measured: frozenset[int]) -> bool:
     """Most cells must look like units, or a first row of dirty data would be lost."""
     words, values = _words_and_values(row, measured)
+    if not words and not values:
+        return all(set(cell) <= set("-–—:= ") for cell in row.cells)  # Dashes for "no unit".
     cells = [tidy(row.cell(index)) for index in measured if row.cell(index)]
     units = sum(bool(UNIT.fullmatch(cell) or _UNIT_WORDS.fullmatch(cell)) for cell in cells)
-    return words > 0 and not values and 2 * units >= len(cells)
+    return not values and 2 * units >= len(cells)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -219,3 +203,13 @@ def _columns(titles: Sequence[str], body: Sequence[Row]) -> dict[str, int]:
                 name += "_"
         columns[name] = index
     return columns
+
+
+def _row_names(columns: dict[str, int], titles: Sequence[str], body: Sequence[Row]) -> set[str]:
+    """The first column, if it has no title and gives each row its own number or name."""
+    for name, index in list(columns.items())[:1]:
+        cells = [row.cell(index) for row in body]
+        is_measurement = any(is_value(cell) and not cell.isdigit() for cell in cells)
+        if not titles[index] and len(set(cells)) == len(cells) and not is_measurement:
+            return {name}
+    return set()

@@ -1,5 +1,6 @@
 """Parses regular text at the speed of Polars, and declines whatever Polars could misread."""
 
+import numpy as np
 import polars as pl
 
 from fitline.tables.sources.dialect import Dialect
@@ -34,7 +35,7 @@ class QuickParser:
             }
         if frame is None:
             return None
-        if quoted and frame.height != text.count(b"\n") + (not text.endswith(b"\n")):
+        if quoted and frame.height != _count(text, "\n") + (not text.endswith(b"\n")):
             return None
         if self._dialect.spaces and frame[:, -1].null_count() > frame[:, 0].null_count():
             return None
@@ -42,7 +43,7 @@ class QuickParser:
 
     def _has_regular_quotes(self, text: bytes) -> bool:
         padded = self._dialect.separator.encode() + b' "'
-        return text.count(b'"') % 2 == 0 and not (b" " in text and padded in text)
+        return _count(text, '"') % 2 == 0 and not (b" " in text and padded in text)
 
     def _is_bare(self, cells: pl.Series, dtype: pl.DataType) -> bool:
         """Whether the column is worth trying as numbers in the next piece."""
@@ -74,3 +75,8 @@ class QuickParser:
             restored = pl.col(pl.String).str.replace_all(_POINT_STAND_IN, ".", literal=True)
             return frame.with_columns(restored)
         return frame
+
+
+def _count(text: bytes, character: str) -> int:
+    """Several times as fast as bytes.count."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))

@@ -1,5 +1,6 @@
 """Tables that Polars streams by itself: Parquet, Arrow IPC, JSON Lines and lazy frames."""
 
+import glob
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -18,7 +19,7 @@ SCANNERS: dict[str, Callable[[Path], pl.LazyFrame]] = {
     "Arrow IPC": lambda path: pl.scan_ipc(path, glob=False, hive_partitioning=False),
     "an Arrow stream": lambda path: pl.read_ipc_stream(path.read_bytes()).lazy(),
     # Every line has a say in the types, so that a late decimal is not cut to a whole number.
-    "JSON Lines": lambda path: pl.scan_ndjson(path.open("rb"), infer_schema_length=None),
+    "JSON Lines": lambda path: pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None),
     "JSON": lambda path: pl.read_json(path.read_bytes(), infer_schema_length=None).lazy(),
 }
 
@@ -57,13 +58,13 @@ class Scan(Source):
             return self._lazy.select(pl.len()).collect().item()
 
     @cached_property
-    def _text_head(self) -> pl.DataFrame:
+    def _first_text(self) -> pl.DataFrame:
         with self._reading():
             return self._lazy.select(pl.col(pl.String)).head(HEAD_ROWS).collect()
 
     def head(self, name: str) -> pl.Series:
         if self._schema[name] == pl.String:
-            return self._text_head.get_column(name)
+            return self._first_text.get_column(name)
         return pl.Series(name, dtype=self._schema[name])  # Its dtype says all that a guess needs.
 
     def blocks(self, columns: Sequence[str], plain: Plain) -> Iterator[Batch]:

@@ -27,6 +27,7 @@ class Source(ABC):
     row_numbers: set[str]
     path: Path | None = None
     streamed = True
+    parses_numbers = False  # Whether `blocks` makes use of `plain`.
     custom: Custom = "open"
 
     @property
@@ -53,12 +54,31 @@ class Source(ABC):
         return [name for name in self.names if self.head(name).dtype == pl.String]
 
     @cached_property
+    def _text_head(self) -> pl.Series:
+        heads = [self.head(name).head(HEAD_ROWS) for name in self.text_columns]
+        return pl.concat(heads) if heads else pl.Series(dtype=pl.String)
+
+    @cached_property
     def head_marks(self) -> frozenset[str]:
         """The decimal marks that the first rows show to be in use."""
-        heads = [self.head(name).head(HEAD_ROWS) for name in self.text_columns]
-        return decimal_marks(pl.concat(heads)) if heads else frozenset()
+        return decimal_marks(self._text_head)
+
+    @cached_property
+    def bare_mark(self) -> str | None:
+        """The point, if it is safe to take 1.234 for a fraction in a column that began whole."""
+        if self.custom == "ask":
+            return None
+        has_commas = self._text_head.str.contains(",", literal=True).any()
+        return None if has_commas and "," in self.head_marks else "."
 
 
 def saved_indexes(names: Sequence[str]) -> set[str]:
     """The columns in which pandas and R keep row numbers that had no name."""
     return {"", "Unnamed: 0", "...1", "__index_level_0__"}.intersection(names)
+
+
+def frame_from(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
+    """A frame of these columns under these names, which keeps its height even if it has none."""
+    if not columns:
+        return pl.DataFrame(height=height)
+    return pl.DataFrame([c if c.name == name else c.alias(name) for name, c in columns.items()])

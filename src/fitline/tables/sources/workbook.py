@@ -8,10 +8,11 @@ import polars as pl
 
 from fitline.errors import FitlineError, listed
 from fitline.tables.cells.convert import spelled
+from fitline.tables.cells.tally import is_value
 from fitline.tables.records import Batch, Places, Reading, option
 from fitline.tables.sources import grid
 from fitline.tables.sources.footer import TAIL_ROWS, find_footer
-from fitline.tables.sources.layout import Row, find_layout, is_value
+from fitline.tables.sources.layout import Row, find_layout
 from fitline.tables.sources.source import HEAD_ROWS, Plain, Source
 
 _MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
@@ -37,7 +38,7 @@ class Workbook(Source):
         places = Places(name)
         layout = find_layout(_rows(cells, 0, HEAD_ROWS), reading.header, places)
         start = layout.first_line - 1
-        tail = _rows(cells, max(cells.height - TAIL_ROWS, 0), TAIL_ROWS)
+        tail = _rows(cells, max(grid.used_height(cells) - TAIL_ROWS, 0), TAIL_ROWS)
         end, below = find_footer(tail, layout, lambda line: [cells[start : line - 1]], places)
         body = slice(start, None if end is None else end - 1)
         typed = pl.DataFrame(list(map(_typed, cells[body], stored[body])))
