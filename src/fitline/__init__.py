@@ -1,5 +1,80 @@
 """Fast, accurate linear regression, from a spreadsheet to a cluster."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from fitline.errors import FitlineError, FitlineWarning
 
-__all__ = ["FitlineError", "FitlineWarning"]
+if TYPE_CHECKING:
+    from fitline.apps.report import report
+    from fitline.evaluation import evaluate
+    from fitline.examples import example
+    from fitline.fitting import fit
+    from fitline.groups import fit_groups
+    from fitline.inference.comparison import compare
+    from fitline.inference.error_kinds import Cluster, NeweyWest
+    from fitline.lessons import from_weights, loss_table
+    from fitline.model import Model, load
+    from fitline.numeric.losses import Huber, Quantile
+    from fitline.settings import Counts
+    from fitline.solvers.descent.settings import GradientDescent
+    from fitline.solvers.penalised.penalties import ElasticNet, Lasso, Ridge
+    from fitline.tables import Reading
+
+__version__ = "0.1.0"
+__all__ = [
+    "Cluster",
+    "Counts",
+    "ElasticNet",
+    "FitlineError",
+    "FitlineWarning",
+    "GradientDescent",
+    "Huber",
+    "Lasso",
+    "Model",
+    "NeweyWest",
+    "Quantile",
+    "Reading",
+    "Ridge",
+    "compare",
+    "evaluate",
+    "example",
+    "fit",
+    "fit_groups",
+    "from_weights",
+    "load",
+    "loss_table",
+    "report",
+]
+
+# Names load on first use, so that a job imports only what it needs.
+_HOMES = {
+    "apps.report": ("report",),
+    "evaluation": ("evaluate",),
+    "examples": ("example",),
+    "fitting": ("fit",),
+    "groups": ("fit_groups",),
+    "inference.comparison": ("compare",),
+    "inference.error_kinds": ("Cluster", "NeweyWest"),
+    "lessons": ("from_weights", "loss_table"),
+    "model": ("Model", "load"),
+    "numeric.losses": ("Huber", "Quantile"),
+    "settings": ("Counts",),
+    "solvers.descent.settings": ("GradientDescent",),
+    "solvers.penalised.penalties": ("ElasticNet", "Lasso", "Ridge"),
+    "tables": ("Reading",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("plot", "sklearn"):
+        return import_module(f"fitline.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"fitline.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'fitline' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plot", "sklearn"]

@@ -2,6 +2,8 @@
 
 import difflib
 import importlib
+import sys
+import warnings
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -51,3 +53,12 @@ def require(module: str, extra: str) -> ModuleType:
             f"This needs {module.split('.')[0]}, which is not installed. "
             f'In the fitline folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+def warn(notes: Iterable[str]) -> None:
+    """Raise each note as a warning at the line where the user called us."""
+    for note in notes:
+        frame, depth = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("fitline."):
+            frame, depth = frame.f_back, depth + 1
+        warnings.warn(note, FitlineWarning, stacklevel=depth)

@@ -1,0 +1,1 @@
+"""Terms and typed columns to blocks, by way of a frozen plan."""

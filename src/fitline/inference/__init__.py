@@ -1,0 +1,1 @@
+"""What a fit supports: errors, tests, ranges and checks."""

@@ -1,0 +1,58 @@
+"""Notes on new rows that are unlike the training rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fitline.design.expressions import undo
+from fitline.formula import Factor
+from fitline.inference.fitted import Fitted
+from fitline.numeric.arrays import Floats, Mask
+from fitline.numeric.block import Block
+
+_MARGIN = 0.05  # Of the training range: new rows often fall a little outside it.
+_FAR = 6.0  # Standard deviations from the middle of the data, in the worst direction.
+
+
+def notes(
+    fitted: Fitted, block: Block, predictions: Floats, length: Floats
+) -> Iterator[tuple[Mask, str]]:
+    """Each note, with the rows that it applies to. `length` is the root of the leverage."""
+    outside = np.zeros(len(block), dtype=bool)
+    columns = (column for piece in block.dense for column in piece.T)
+    for at, column in zip(block.dense_at, columns, strict=True):
+        term, powers = fitted.plan.keys[at - 1]
+        low, high = fitted.profile.low[at - 1], fitted.profile.high[at - 1]
+        margin = _MARGIN * (high - low)
+        if powers == (1,) and (rows := (column < low - margin) | (column > high + margin)).any():
+            outside |= rows
+            name = Factor(term[0].expression).name
+            ends = [_shown(end, fitted.plan.types.get(name)) for end in (low, high)]
+            yield (
+                rows,
+                f"Extrapolation: '{name}' is outside its training range, {' to '.join(ends)}.",
+            )
+
+    leverage = length**2 * (fitted.profile.weight / fitted.n_rows)
+    is_far = leverage * fitted.n_rows > (2 * np.sqrt(fitted.rank) + _FAR) ** 2
+    if block.coded:
+        is_far &= leverage > 1.1  # A rare category alone gives up to 1, and is no extrapolation.
+    yield is_far & ~outside, "Extrapolation: these values are unusual together (high leverage)."
+
+    target = fitted.plan.formula.target
+    ends = np.array([fitted.profile.low[-1], fitted.profile.high[-1]])
+    low, high = undo(target.expression, ends, fitted.plan.constants)
+    if low >= 0:
+        yield (
+            predictions < 0,
+            "Extrapolation: the prediction is negative, as no training value was.",
+        )
+    if high <= 0:
+        yield (
+            predictions > 0,
+            "Extrapolation: the prediction is positive, as no training value was.",
+        )
+
+
+def _shown(value: float, kind: str | None) -> str:
+    return str(np.datetime64(int(value // 1), "D")) if kind == "date" else f"{value:,.10g}"

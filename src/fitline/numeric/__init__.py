@@ -1,0 +1,1 @@
+"""Arithmetic on blocks of rows: arrays only, with no names or files."""

@@ -1,0 +1,79 @@
+"""Seeded choices of rows that depend only on a row's position in the whole input."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from fitline.numeric.arrays import Floats, Ints
+from fitline.numeric.block import Block
+
+SAMPLE_ROWS = 4096
+_PAGE = 2**14
+
+
+def uniform(positions: Ints, seed: int = 0) -> Floats:
+    """A number in [0, 1) for each position (the SplitMix64 hash)."""
+    state = positions.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    state += np.uint64((seed + 1) * 0xD1342543DE82EF95 % 2**64)
+    for bits, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> np.uint64(bits)
+        state *= np.uint64(factor)
+    state ^= state >> np.uint64(31)
+    return (state >> np.uint64(11)) * 2.0**-53
+
+
+def chosen(rows: range | Ints, share: float) -> Ints:
+    """The indices of a random `share` of `rows`. A smaller share picks a subset of a larger.
+
+    Each page of positions is ranked by one fixed shuffle, rotated by the page's hash. So the
+    rows of low rank can be listed without visiting the others.
+    """
+    if share >= 1 or not len(rows):
+        return np.arange(len(rows))
+    first, stop = int(rows[0]), int(rows[-1]) + 1
+    pages = np.arange(first // _PAGE, (stop - 1) // _PAGE + 1)
+    rotation, tie_break = np.divmod(uniform(pages) * _PAGE, 1.0)
+    order = _shuffle()[: int(share * _PAGE) + 1]
+    positions = ((order + rotation.astype(np.int64)[:, None]) & (_PAGE - 1)) + _PAGE * pages[
+        :, None
+    ]
+    positions[len(order) - 1 + tie_break >= share * _PAGE, -1] = -1
+    positions = np.sort(positions[(positions >= first) & (positions < stop)])
+    if len(rows) == stop - first:
+        return positions - first
+    rows = np.asarray(rows)
+    found = np.searchsorted(rows, positions)
+    return found[rows[found] == positions]
+
+
+@cache
+def _shuffle() -> Ints:
+    return np.argsort(uniform(np.arange(_PAGE), seed=1))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """About `size` random rows out of `count`, the same however the rows were split."""
+
+    block: Block
+    count: int
+    size: int
+
+    @classmethod
+    def of(cls, block: Block, size: int = SAMPLE_ROWS) -> "Sample":
+        few = block if len(block) <= size else block.take(chosen(block.rows, size / len(block)))
+        return cls(few.detached(), len(block), size)
+
+    @property
+    def is_everything(self) -> bool:
+        return len(self.block) == self.count
+
+    def __add__(self, other: "Sample") -> "Sample":
+        count = self.count + other.count
+        share = self.size / max(count, 1)
+        halves = [block.take(chosen(block.rows, share)) for block in (self.block, other.block)]
+        return Sample(Block.stack(halves), count, self.size)
+
+    def recoded(self, columns: Ints, width: int) -> "Sample":
+        return Sample(self.block.recoded(columns, width), self.count, self.size)

@@ -1,0 +1,1 @@
+"""Plain result records to tables, sentences and figures."""

@@ -1,0 +1,1 @@
+"""Each solver turns a source and its survey into a `Solution`."""

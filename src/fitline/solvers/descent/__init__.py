@@ -1,0 +1,1 @@
+"""Gradient descent: the textbook update, and a default that needs no tuning."""

@@ -1,0 +1,1 @@
+"""Where rows live: arrays, frames, files or a cluster. No statistics are computed here."""

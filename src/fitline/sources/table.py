@@ -1,0 +1,168 @@
+"""A formula over a table's rows, as a source of blocks."""
+
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Generic, NamedTuple
+
+from fitline.design.piece import Piece
+from fitline.design.plan import Plan, removal_advice
+from fitline.design.tally import Tally
+from fitline.design.training import WEIGHTS, RowRules, training_block, usable_rows
+from fitline.errors import FitlineError, listed
+from fitline.formula import Column, Factor, parse
+from fitline.numeric.block import Block
+from fitline.numeric.source import Result, Summary
+from fitline.numeric.threads import ordered_map
+from fitline.sources import learning
+from fitline.sources.planned import PlannedSource
+from fitline.sources.rows import Rows
+from fitline.tables import Kind
+
+_ID_ROWS = 50  # With this many rows, a different label on each one is no accident.
+
+
+class TableSource(PlannedSource):
+    def __init__(self, formula: str, rows: Rows, rules: RowRules, intercept: bool = True) -> None:
+        table = rows.table
+
+        def found(extra: Any) -> Any:
+            return table.find(extra) if isinstance(extra, str) else extra
+
+        tags = {role: found(tag) for role, tag in rules.tags.items()}
+        self.rows, self.rules = rows, replace(rules, weights=found(rules.weights), tags=tags)
+        left_out = {*table.row_numbers, *self.rules.columns}
+        parsed = parse(formula, [name for name in table.names if name not in left_out], table.find)
+        self.formula = parsed if intercept else replace(parsed, intercept=False)
+        if not (self.formula.terms or self.formula.intercept):
+            raise FitlineError("There is no term and no intercept: nothing is left to fit.")
+        self.intercept, self.counts = self.formula.intercept, rules.counts
+        self.in_memory = rows.in_memory
+        self._held: list[Block] | None = None
+
+    def first_pass(self, statistic: Callable[[Block], Summary]) -> Summary:
+        return self.rows.with_kinds(self._wanted(), partial(self._first_pass, statistic))
+
+    def _wanted(self) -> dict[str, str | None]:
+        factors = (self.formula.target, *self.formula.factors)
+        as_numbers = {name for f in factors if not f.as_labels for name in f.columns}
+        wanted = {
+            name: None if name in as_numbers else "label" for f in factors for name in f.columns
+        }
+        return dict.fromkeys(self.rules.columns) | wanted
+
+    def _first_pass(self, statistic: Callable[[Block], Summary], kinds: dict[str, Kind]) -> Summary:
+        self.kinds, self._held, self.warnings = kinds, None, ()
+        plan = Plan(self.formula, {name: kind.type for name, kind in kinds.items()})
+        self._refuse_text(plan)
+        reduce = partial(self.rows.reduce, kinds)
+        if self.rules.missing == "fill":
+            plan, self.warnings = learning.with_fills(plan, self.rules, reduce)
+        plan = learning.with_constants(plan, self.rules, reduce)
+        plan = replace(plan, provisional=bool(plan.label_cases))
+        # Clean data pays for no checks: NaN and infinity show in the sums.
+        for self._trusting in (True, False) if self.in_memory else (False,):
+            found = reduce(partial(_learn, statistic, plan, self.rules, self._trusting), _join)
+            if found.summary.finite:
+                break
+        self.plan, self.tally, summary = found
+        self._check_rows()
+        self.notes, self.warnings = self.tally.notes, (*self.warnings, *self.tally.warnings())
+        if self.plan.provisional:
+            self.plan, columns, merged = self.plan.settled()
+            summary = summary.recoded(columns, self.plan.width)
+            self.notes += tuple(merged)
+            self._check_levels()
+        return summary
+
+    def _refuse_text(self, plan: Plan) -> None:
+        target = self.formula.target
+        needs = [(f, f"{f.name} needs numbers.") for f in self.formula.factors if f.column is None]
+        needs.append((target, "Predicting a category would be classification, not regression."))
+        if isinstance(self.rules.weights, str):
+            needs.append((Factor(Column(self.rules.weights)), "Row weights must be numbers."))
+        for factor, reason in needs:
+            for name in factor.columns:
+                if plan.types[name] == "label":
+                    self.rows.settle(
+                        {name: None}
+                    )  # Names the cell, if a few dirty ones are to blame.
+                    role = "The target " if factor is target else ""
+                    raise FitlineError(f"{role}'{name}' holds text, not numbers. {reason}")
+
+    def _check_rows(self) -> None:
+        self.tally.check(self.rules.missing, self.rows.table.name)
+        for role, extra in self.rules.extras.items():
+            if (
+                not isinstance(extra, str)
+                and self.rules.keep is None
+                and len(extra) != self.tally.read
+            ):
+                what = "row weights" if role == WEIGHTS else f"values for the {role}"
+                raise FitlineError(
+                    f"There are {self.tally.read:,} rows, but {len(extra):,} {what}."
+                )
+
+    def _check_levels(self) -> None:
+        used = self.tally.read - self.tally.dropped
+        for name, levels in self.plan.levels.items():
+            if len(levels) == used >= _ID_ROWS and not self.counts:
+                raise FitlineError(
+                    f"'{name}' has a different category on each of its {used:,} rows, so it would "
+                    f"fit every row and explain nothing. {removal_advice((Factor(Column(name)),))}"
+                )
+        terms = zip(self.formula.term_names, self.plan.spans, strict=True)
+        if empty := [f"'{name}'" for name, span in terms if not span]:
+            self.warnings += (f"Dropped {listed(empty)}: there is only one category.",)
+
+    def _block_maker(self) -> Callable[[Piece], Block]:
+        return partial(_block, self.plan, self.rules, self._trusting)
+
+    def blocks(self) -> Iterator[Block]:
+        if not self.in_memory:
+            return map(self._block_maker(), self.rows.pieces(self.kinds))
+        if self._held is None:
+            self._held = list(ordered_map(self._block_maker(), self.rows.pieces(self.kinds)))
+        return iter(self._held)
+
+    def reduce(
+        self,
+        function: Callable[[Block], Result],
+        merge: Callable[[Result, Result], Result] = operator.add,
+    ) -> Result:
+        if self.in_memory:
+            return super().reduce(function, merge)
+        block_of = self._block_maker()
+        return self.rows.reduce(self.kinds, lambda piece: function(block_of(piece)), merge)
+
+
+class _Found(NamedTuple, Generic[Summary]):
+    plan: Plan
+    tally: Tally
+    summary: Summary
+
+
+def _learn(
+    statistic: Callable[[Block], Summary], plan: Plan, rules: RowRules, trusting: bool, piece: Piece
+) -> _Found[Summary]:
+    piece, tally = usable_rows(piece, plan, rules, trusting)
+    hides_infinity = any(f.column is None for f in (plan.formula.target, *plan.formula.factors))
+    plan, block = training_block(piece, plan, rules, checked=hides_infinity or not trusting)
+    return _Found(plan, tally, statistic(block))
+
+
+def _join(first: _Found[Summary], second: _Found[Summary]) -> _Found[Summary]:
+    plan = first.plan.joined(second.plan)
+    left, right = (
+        found.summary
+        if found.plan.levels == plan.levels
+        else found.summary.recoded(found.plan.columns_in(plan), plan.width)
+        for found in (first, second)
+    )
+    return _Found(plan, first.tally + second.tally, left + right)
+
+
+def _block(plan: Plan, rules: RowRules, trusting: bool, piece: Piece) -> Block:
+    piece, _ = usable_rows(piece, plan, rules, trusting)
+    return training_block(piece, plan, rules, checked=False)[1]
