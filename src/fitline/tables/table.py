@@ -49,16 +49,22 @@ class Table:
 
     def guess(self, wanted: Wanted) -> dict[str, Kind]:
         """Kinds from the first rows. `wanted` gives each column's type, or None to infer it."""
-        source, kinds = self._sources[0], {}
+        source, kinds, blank = self._sources[0], {}, {}
         for name, required in wanted.items():
             head = source.head(source.find(name))
             declared = declared_type(head)
             if declared is not None and declared == (required or declared) != "label":
                 kinds[name] = _DECLARED[declared]
-            else:
-                text = text_of(head.head(HEAD_ROWS), required)
-                assert text is not None
-                kinds[name] = choose(tally(text), required or declared, self._head_context)
+                continue
+            cells = _sample(head, required)
+            kinds[name] = choose(cells, required or declared, self._head_context)
+            if not (required or declared) and len(cells.counts) == len(cells.sorts("gap")):
+                blank[name] = source.find(name)
+        if blank:  # Looking one block further is cheaper than a wrong guess.
+            frame = next(source.blocks(list(blank.values()), {})).frame
+            for name, own in blank.items():
+                cells = _sample(frame.get_column(own).unique(maintain_order=True), None)
+                kinds[name] = choose(cells, None, self._head_context)
         return kinds
 
     @cached_property
@@ -144,6 +150,11 @@ class Table:
         if len(self._sources) == 1:
             return frame
         return pl.concat([self._no_input, self._renamed(frame)], how="diagonal_relaxed")
+
+
+def _sample(column: pl.Series, required: str | None) -> Tally:
+    text = text_of(column.head(HEAD_ROWS), required)
+    return Tally() if text is None else tally(text)
 
 
 def _census(block: Batch, own: Mapping[str, str], wanted: Wanted) -> Census:

@@ -52,7 +52,7 @@ def _fields(cell: str) -> dict[str, str] | None:
 
 def is_shaped_like_date(shape: str) -> bool:
     """Whether other digits in the same places could make a date."""
-    return _fields(shape.replace("9", "1")) is not None
+    return _fields(shape.replace("9", "1").replace("0", "1")) is not None
 
 
 @lru_cache(maxsize=16_384)

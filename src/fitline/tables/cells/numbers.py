@@ -17,12 +17,14 @@ _CODES = r"USD|EUR|GBP|JPY|KRW|CNY|CHF|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|kr\.?|zł
 _CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[¢-¥₠-⃀฿]|{_CODES}")
 # Only these may touch the number, because 1Story and 2nd are labels.
 _UNITS = (
-    r"[kmμ]?g|[kcmμn]?m[23]?|(?:sq\.? ?)?(?:ft|feet|in|m)[23]?|lbs?|oz|m[lL]|[kM]Wh?|km/h|mph"
+    r"[kmμ]?g|[kcmμn]?m[²³]?|(?:sq\.? ?)?(?:ft|feet|m)[²³]?|lbs?|oz|m[lL]|[kM]Wh?|km/h|mph"
     r"|°[CF]?|ms|min|hrs?|yrs?|ha|평|개|층|년|명|세|만원"
 )
 _MULTIPLIERS = {"k", "m", "b", "t", "mn", "bn", "mio", "thousand", "million", "billion"}
 UNIT = re.compile(rf"{_CURRENCY.pattern}|{_UNITS}|%")
 
+_POWERS = {"m2": "m²", "m3": "m³", "t2": "t²", "t3": "t³"}  # Part of a unit, not digits.
+_NINES = str.maketrans("012345678", "999999999")
 _MINUS = "-−–‒‐"
 _GROUPERS = " '’"
 _NUMBER = re.compile(
@@ -31,7 +33,7 @@ _NUMBER = re.compile(
     (?P<late_open>\()?(?P<late_sign>[+{re.escape(_MINUS)}])?
     (?P<body>(?P<digits>[.,]?[0-9](?:[0-9.,]|[{_GROUPERS}](?=[0-9]))*)(?:[eE][-+]?[0-9]+)?)
     (?P<end_sign>[{re.escape(_MINUS)}])?(?P<close>\))?
-    (?:\ *(?P<after>(?-x:{UNIT.pattern}))|\ (?P<word>[^\W\d_]{{1,12}}(?:/[^\W\d_]+)?[23]?))?
+    (?:\ *(?P<after>(?-x:{UNIT.pattern}))|\ (?P<word>[^\W\d_]{{1,12}}(?:/[^\W\d_]+)?[²³]?))?
     (?P<late_close>\))?["']?""",
     re.VERBOSE,
 )
@@ -62,13 +64,16 @@ def is_currency(unit: str) -> bool:
 
 def tidy(cell: str) -> str:
     """The cell without padding, and with plain forms of wide digits and no-break spaces."""
-    return unicodedata.normalize("NFKC", cell).strip()
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    for flat, raised in _POWERS.items():
+        cell = cell.replace(flat, raised)
+    return cell
 
 
 @lru_cache(maxsize=4096)
-def spelling_of(cell: str) -> Spelling | None:
-    """How a tidy cell, or its shape, spells a number. None if it does not."""
-    match = _NUMBER.fullmatch(cell) if len(cell) <= LONGEST else None
+def spelling_of(shape: str) -> Spelling | None:
+    """How the cells of a shape spell a number. None if they do not."""
+    match = _NUMBER.fullmatch(shape) if len(shape) <= LONGEST else None
     if match is None:
         return None
     signs = [match[name] for name in ("sign", "late_sign", "end_sign") if match[name]]
@@ -89,12 +94,18 @@ def spelling_of(cell: str) -> Spelling | None:
 
 def tidied(cells: pl.Series) -> pl.Series:
     """`tidy`, for a column."""
-    return cells.str.normalize("NFKC").str.strip_chars()
+    return cells.str.normalize("NFKC").str.strip_chars().str.replace_many(_POWERS)
+
+
+def shape_of(tidy_cell: str) -> str:
+    """The cell with 9 for its digits, but for a first 0: 0,125 cannot hold thousands."""
+    before, zero, after = tidy_cell.partition("0")
+    return before.translate(_NINES) + zero + after.translate(_NINES)
 
 
 def shapes(tidy_cells: pl.Series) -> pl.Series:
-    """Each cell with 9 for its digits, but for a leading 0: 0,125 cannot hold thousands."""
-    marked = tidy_cells.str.replace(r"(?-u:\b)0", "\x01")
+    """`shape_of`, for a column."""
+    marked = tidy_cells.str.replace("0", "\x01", literal=True)
     return marked.str.replace_many([*"012345678", "\x01"], [*"999999999", "0"])
 
 

@@ -48,7 +48,7 @@ def sort_of(cell: str) -> Sort:
         return Sort("yes_no")
     if word in _INFINITIES:
         return Sort("number", ".,")
-    if spelling := numbers.spelling_of(cell):
+    if spelling := numbers.spelling_of(numbers.shape_of(cell)):
         doubt = spelling.marks if spelling.decimals == ".," else ""
         return Sort("number", spelling.decimals, doubt, spelling.unit)
     day_first, month_first = dates.readings(cell)

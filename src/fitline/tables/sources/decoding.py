@@ -5,7 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
@@ -115,6 +115,9 @@ class Decoder:
     def _utf8(self, decoder: codecs.IncrementalDecoder, raw: bytes, last: bool, end: int) -> bytes:
         if self._is_utf8 and raw.isascii() and not decoder.getstate()[0]:
             return raw
+        if codecs.lookup(self.encoding or "utf-8").name == "cp1252":
+            with suppress(UnicodeError):  # The decoder below says where.
+                return _from_cp1252(raw)
         try:
             text = decoder.decode(raw, last)
             return raw if self._is_utf8 else text.encode()
@@ -129,6 +132,15 @@ class Decoder:
         with opened(self._path, self._name) as (content, _):
             steps = range(offset, 0, -LONGEST_LINE)
             return 1 + sum(content.read(min(left, LONGEST_LINE)).count(b"\n") for left in steps)
+
+
+def _from_cp1252(raw: bytes) -> bytes:
+    """UTF-8 at half the cost: Latin-1 decodes by copying, and differs only from 0x80 to 0x9F."""
+    text = raw.decode("latin-1").encode()
+    codes = np.frombuffer(raw, np.int8)
+    for byte in set(codes[codes < 0xA0 - 0x100].tobytes()):
+        text = text.replace(chr(byte).encode(), bytes([byte]).decode("cp1252").encode())
+    return text
 
 
 def _with_newlines(text: bytes) -> bytes:

@@ -78,8 +78,10 @@ def find_dialect(head: str, given: str | None, name: str) -> Dialect:
     if given is not None:
         return Dialect("\t", _spaces(bare) or _ANY_SPACE) if given == " " else Dialect(given)
     common = [mark for mark in _CANDIDATES if 3 * sum(mark in line for line in bare) > len(bare)]
-    if common == [","] and _commas_are_in_numbers(bare):
-        return Dialect("\t", _spaces(bare))
+    if "," in common and _commas_are_in_numbers(bare):
+        common.remove(",")
+        if not common:
+            return Dialect("\t", _spaces(bare))
     if (not common or (common == ["\t"] and _tabs_are_padding(bare))) and (spaces := _spaces(bare)):
         return Dialect("\t", spaces)
     present = common or [mark for mark in _CANDIDATES if bare and mark in bare[0]]
@@ -92,7 +94,7 @@ def _detect(lines: Sequence[str], candidates: Sequence[str], name: str) -> str:
     import clevercsv
 
     keep = max(2, _SAMPLE_CHARACTERS // max(map(len, lines)))
-    sample = "\n".join(line[:_SAMPLE_CHARACTERS] for line in lines[:keep])
+    sample = "\n".join(line[:_SAMPLE_CHARACTERS] for line in lines[:keep]).replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     if dialect is None or not dialect.delimiter:
         raise FitlineError(
@@ -103,8 +105,8 @@ def _detect(lines: Sequence[str], candidates: Sequence[str], name: str) -> str:
 
 
 def _commas_are_in_numbers(lines: Sequence[str]) -> bool:
-    """True of a lone or aligned column of 1,5 and 2,5 under a header that has no comma."""
-    words = [word for line in lines for word in line.split() if "," in word]
+    """True of cells such as 1,5 and 2,5 under a header that has no comma."""
+    words = [word for line in lines for word in re.split(r"[ \t;|]", line) if "," in word]
     return "," not in lines[0] and not is_value(lines[0]) and all(map(is_value, words))
 
 

@@ -18,7 +18,7 @@ from fitline.tables.sources.source import saved_indexes
 MOST_COLUMNS = 20_000
 _PROFILE_ROWS = 12
 _UNIT_WORDS = re.compile(
-    r"[(\[].*[)\]]|:?-+:?|=+|[ymd]{1,4}([-/.][ymd]{1,4}){2}|\w{1,4}/\w{1,4}[23]?|[shlvwk]|pcs|count"
+    r"[(\[].*[)\]]|:?-+:?|=+|[ymd]{1,4}([-/.][ymd]{1,4}){2}|\w{1,4}/\w{1,4}[²³]?|[shlvwk]|pcs|count"
     r"|(unit|year|month|day|hour|minute|second|dollar|euro|met(er|re)|acre|room)s?|percent|won",
     re.IGNORECASE,
 )
@@ -30,7 +30,7 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip()]
+        return list(filter(str.strip, self.cells))
 
     @property
     def height(self) -> int:
@@ -81,6 +81,7 @@ def find_layout(head: Sequence[Row], header: bool | None, places: Places) -> Lay
     row_numbers = saved_indexes(list(columns))
     if header:
         row_numbers |= _row_names(columns, titles, body)
+    measured = measured.intersection(columns.values())
     return Layout(len(titles), columns, measured, first_line, row_numbers, tuple(notes))
 
 
