@@ -1,0 +1,92 @@
+"""A loss worked out row by row, and candidate weights ranked by it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fitline.numeric.arrays import Floats
+from fitline.numeric.block import Block
+from fitline.numeric.losses import Huber, Loss
+from fitline.present.worksheet import Worksheet, figure, frame
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LossTable(Worksheet):
+    """`coef` and `gradient` follow `names`."""
+
+    rows: pl.DataFrame
+    """The design's columns and the target, then `prediction`, `error` and `loss`."""
+    names: list[str]
+    coef: Floats
+    criterion: Loss
+    total: float
+    """The sum of the rows' losses, each times its row weight."""
+    divisor: float
+    """The number of rows, or the sum of their row weights."""
+    gradient: Floats
+
+    @classmethod
+    def of(
+        cls, block: Block, coef: Floats, loss: Loss, names: list[str], target: str
+    ) -> "LossTable":
+        """`coef` is augmented, and `names` lacks the intercept where the model does."""
+        design, shown = block.matrix(), slice(len(coef) - len(names), None)
+        weights = np.ones(len(block)) if block.weights is None else block.weights
+        with np.errstate(all="ignore"):
+            predictions = design @ coef
+            errors = block.y - predictions
+            losses, divisor = loss.value(errors), float(weights.sum())
+            total = float(weights @ losses)
+            gradient = (weights * loss.gradient(errors)) @ design / divisor + 0.0
+        features = zip(names[len(names) - block.width :], design.T[1:], strict=True)
+        worked = {"prediction": predictions, "error": errors, "loss": losses}
+        if block.weights is not None:
+            worked["row weight"] = weights
+        rows = frame([*features, (target, block.y)], worked)
+        return cls(rows, names, coef[shown], loss, total, divisor, gradient[shown])
+
+    @property
+    def loss(self) -> float:
+        return self.total / self.divisor
+
+    def remarks(self) -> list[str]:
+        division = f"{figure(self.total)} / {figure(self.divisor)} = {figure(self.loss)}"
+        return [
+            f"Weights: {_named(self.names, self.coef)}",
+            f"{_title(self.criterion)} = {division}",
+            f"Gradient: {_named(self.names, self.gradient)}",
+        ]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Ranking(Worksheet):
+    rows: pl.DataFrame
+    """The optimum, then the candidates from best to worst."""
+    tables: list[LossTable]
+    """In the order given."""
+    optimum: LossTable
+
+    @classmethod
+    def of(cls, tables: Sequence[LossTable], optimum: LossTable) -> "Ranking":
+        order = sorted(range(len(tables)), key=lambda at: tables[at].loss)
+        ranked = [optimum, *(tables[at] for at in order)]
+        losses = np.array([table.loss for table in ranked])
+        weights = zip(optimum.names, np.array([table.coef for table in ranked]).T, strict=True)
+        rows = frame(
+            [("candidate", ["optimum", *(str(at + 1) for at in order)]), *weights],
+            {"loss": losses, "above optimum": np.maximum(losses - optimum.loss, 0.0)},
+        )
+        return cls(rows, list(tables), optimum)
+
+    def remarks(self) -> list[str]:
+        return [f"Ranked by {_title(self.optimum.criterion)}, lowest first."]
+
+
+def _title(loss: Loss) -> str:
+    return f"{loss.name} (scale {figure(loss.scale)})" if isinstance(loss, Huber) else loss.name
+
+
+def _named(names: list[str], values: Floats) -> str:
+    return ", ".join(f"{name} {figure(value)}" for name, value in zip(names, values, strict=True))

@@ -1,0 +1,102 @@
+"""How a descent ended, judged beside the exact optimum once the last step has been taken."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fitline.errors import counted
+from fitline.numeric.losses import Huber, Loss, Squared
+from fitline.solvers.descent.settings import GradientDescent
+from fitline.solvers.descent.stability import stable_rate
+from fitline.solvers.descent.surfaces import Surface
+from fitline.solvers.descent.trail import Gauge, Trail
+
+_LONGEST_CYCLE = 12
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Literal["converged", "diverged", "unfinished"]
+    sentence: str
+
+
+def judge(
+    trail: Trail, losses: list[float], optimum: float, surface: Surface, settings: GradientDescent
+) -> Ending:
+    """`losses` has the loss at each step of the trail."""
+    loss, taken = trail.steps[-1].criterion, counted(trail.numbers[-1], "step")
+    gap = max(losses[-1] - optimum, 0.0)
+    standing = f"its {loss.name} is {losses[-1]:.6g}, which is {gap:.3g} above the optimum"
+    standing += f" of {optimum:.6g}"
+    is_close = gap <= _allowed_gap(loss, optimum, Gauge(surface).spread, settings.tolerance)
+    period = _period(trail)
+    if is_close and not period and trail.stop != "ran away":
+        if not trail.numbers[-1]:
+            return Ending("converged", f"The start is already the optimum: {standing}.")
+        return Ending("converged", f"Descent converged in {taken}: {standing}.")
+
+    limit = None
+    if isinstance(loss, Squared) and settings.rate is not None:
+        intercept = surface.source.intercept
+        limit = stable_rate(surface.moments, intercept, settings.is_scaled, settings.momentum)
+    is_unstable = limit is not None and trail.steps[-1].rate > limit
+    is_rising = len(losses) > 1 and losses[-1] > losses[-2]
+    if trail.stop == "ran away" or (is_unstable and is_rising):
+        advice = _stable_advice(limit, settings)
+        return Ending("diverged", f"Descent diverged: after {taken} {standing}. {advice}")
+
+    if period:
+        advice = f"It repeats itself every {period} steps. Use a lower rate, or let it decay."
+    elif is_unstable:
+        advice = _stable_advice(limit, settings)
+    elif trail.stop == "settled":
+        advice = 'The gradient is too slight to follow further. Use solver="exact".'
+        if settings.tolerance:
+            advice = "The gradient is within the tolerance. Lower the tolerance."
+    else:
+        advice = _slow_advice(losses, gap, settings)
+    return Ending("unfinished", f"Descent has not converged: after {taken} {standing}. {advice}")
+
+
+def _allowed_gap(loss: Loss, optimum: float, spread: float, tolerance: float | None) -> float:
+    """A share of the optimum, with a floor for fits that are perfect."""
+    if isinstance(loss, Squared | Huber):
+        share, floor = 1e-10 if isinstance(loss, Squared) else 1e-8, 1e-14 * spread * spread
+    else:
+        share, floor = 1e-4, 1e-10 * spread
+    return max(max(share, tolerance or 0.0) * optimum, floor)
+
+
+def _period(trail: Trail) -> int:
+    """The length of the cycle that the weights are caught in, or zero."""
+    recent = slice(-_LONGEST_CYCLE - 1, None)
+    if trail.stop != "out of steps" or (np.diff(trail.numbers[recent]) > 1).any():
+        return 0
+    points = np.array([step.point for step in trail.steps[recent]])
+    distances = np.abs(points[-2::-1] - points[-1]).max(axis=1)
+    if not len(distances) or distances[0] <= 1e-9 * np.abs(points).max():
+        return 0
+    returns = np.flatnonzero(distances <= 1e-6 * distances[0])
+    return int(returns[0]) + 1 if len(returns) else 0
+
+
+def _stable_advice(limit: float | None, settings: GradientDescent) -> str:
+    remedy = "Lower the rate" + ("" if settings.is_scaled else ", scale the columns")
+    remedy += ", or leave the rate out."
+    if limit is None:
+        return remedy
+    batches = ", and mini-batches need a lower one" if settings.batch else ""
+    return f"On this data a rate is stable only below {limit:.5g}{batches}. {remedy}"
+
+
+def _slow_advice(losses: list[float], gap: float, settings: GradientDescent) -> str:
+    recent = np.diff(losses[len(losses) // 2 :])
+    if settings.rate is not None and (recent > 0).any():
+        return "The loss is bouncing. Use a lower rate, or let it decay."
+    if len(recent) < 5 or -recent.sum() > gap:
+        return "Allow more steps."
+    if not settings.is_scaled:
+        return "It is crawling, which can look like convergence. Scale the columns."
+    remedy = 'use solver="gd"' if settings.is_textbook else 'use solver="exact"'
+    return f"It is crawling, which can look like convergence. Allow more steps, or {remedy}."

@@ -1,0 +1,32 @@
+"""Every loss as one shape: a parabola near zero that continues as two straight lines."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fitline.numeric.arrays import Floats
+from fitline.numeric.losses import Absolute, Huber, Loss, Squared
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """An error pulls the prediction by `stiffness` times itself, within `low` and `high`."""
+
+    stiffness: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, loss: Loss, rounding: float = 0.0) -> "Ramp":
+        """A kink is replaced by a parabola over errors of about `rounding`."""
+        if isinstance(loss, Squared):
+            return cls(2.0, -math.inf, math.inf)
+        if isinstance(loss, Huber):
+            return cls(1.0, -loss.threshold, loss.threshold)
+        stiffness = 1 / rounding if rounding else np.finfo(float).max
+        size = 2.0 if isinstance(loss, Absolute) else 1.0
+        return cls(float(stiffness), size * (loss.level - 1), size * loss.level)
+
+    def pull(self, errors: Floats) -> Floats:
+        return np.minimum(np.maximum(errors * self.stiffness, self.low), self.high)
