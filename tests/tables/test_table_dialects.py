@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import pytest
 from table_reading import read, saved
 
-from fitline import FitlineError
+from fitline import FitlineError, Reading
 from fitline.tables.sources import delimited
 
 LABELS = ["Seoul", "São Paulo", "Zürich", "St. Ives", "a, b", "c;d", 'the "Oaks"', "two\nlines"]
@@ -95,3 +95,9 @@ def test_decoding_is_strict(tmp_path):
     content = "\ufeffcity,x\nZürich,1\n".encode() + "Zürich,2\n".encode("cp1252")
     with pytest.raises(FitlineError, match=r"Line 3 .*--encoding"):
         read(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("label", ["Zürich", "Ãü¼", "â€œ", "àéîõüÿ", "“Œuf” 5 ‰"])
+def test_windows_1252_letters(tmp_path, label):
+    path = saved(tmp_path, f"x,y\n{label},1\n".encode("cp1252"))
+    assert read(path, Reading(encoding="cp1252")).columns["x"] == [label]

@@ -50,7 +50,9 @@ KOREAN = """크기(feet²),방 개수,층 개수,집 연식,"집 가격(1,000달
 def test_real_files_match_r(shared, file, formula, r_squared, term, coefficient):
     model = fitline.fit(formula, shared / "real" / file)
     assert model.r_squared == pytest.approx(r_squared, rel=1e-9)
-    assert model.coef[term] == pytest.approx(coefficient, rel=1e-9)
+    assert model.coef[[name.strip("`") for name in model.names].index(term)] == pytest.approx(
+        coefficient, rel=1e-9
+    )
 
 
 @pytest.mark.parametrize("form", ["utf-8", "cp949", "xlsx"])
@@ -63,7 +65,7 @@ def test_the_korean_table(tmp_path, form):
     else:
         path = saved(tmp_path, KOREAN.encode(form))
     model = fitline.fit("`집 가격(1,000달러 기준)` ~ `크기(feet²)`", path)
-    assert list(model.coef.values()) == pytest.approx([-64.7905017405, 776077 / 3112107])
+    assert model.coef == pytest.approx([-64.7905017405, 776077 / 3112107])
     assert model.predict({"크기(feet²)": "1,202"}) == pytest.approx([234.9564395])
 
 

@@ -60,6 +60,7 @@ def test_the_table_is_found(tmp_path, text, note):
         ("#f00,1,2.5\n#0f0,3,4.5\n#00f,5,6.5\n", 3),
         ("city,Na\nSeoul,1\nBusan,2\n", 2),
         ("city\nNew York\nSan Jose\n", 2),
+        ("x\n1\n\n3\n", 3),
         ("sold\n31 Jan 2024\n1 Feb 2024\n", 2),
         (HEADER, 0),
     ],
@@ -141,3 +142,14 @@ def test_quotes_short_rows_and_line_numbers(tmp_path):
 def test_files_that_hold_no_table(tmp_path, content, words):
     with pytest.raises(FitlineError, match=words):
         read(saved(tmp_path, content))
+
+
+@pytest.mark.parametrize("body", ["1,5,2,5\n3,5,4,5\n", "1,200,5\n2,300,7\n3,100,8\n"])
+def test_unquoted_commas_in_every_row_are_not_shifted(tmp_path, body):
+    with pytest.raises(FitlineError, match="cells on line 2"):
+        read(saved(tmp_path, "x,y\n" + body))
+
+
+def test_a_column_that_starts_with_gaps_needs_no_second_pass(tmp_path):
+    table = open_table(saved(tmp_path, "x,pool\n" + "1,NA\n" * 500 + "2,Good\n"))
+    assert table.guess({"pool": None})["pool"].type == "label"

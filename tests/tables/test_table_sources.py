@@ -180,3 +180,17 @@ def test_a_refused_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(FitlineError, match="at most 6 rows"):
         write_table(path, [FRAME, FRAME])
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["", "*", "^a$"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_names_that_polars_takes_for_patterns(tmp_path, name, suffix):
+    for cells, values in [(["1,5"], [1.5]), ([date(1970, 1, 2)], [1]), (["a"], ["a"])]:
+        frame = pl.DataFrame({"b": [2], name: cells})
+        assert read(frame).columns == {"b": [2], name: values}
+        write_table(tmp_path / f"o.{suffix}", [frame])
+        assert list(read(tmp_path / f"o.{suffix}").columns.values()) == [[2], values]
+
+
+def test_json_lines_from_windows(tmp_path):
+    assert read(saved(tmp_path, '\ufeff{"a": 1}\r\n{"a": 2.5}\r\n')).columns == {"a": [1, 2.5]}

@@ -131,7 +131,7 @@ def _by_format(path: Path, name: str, reading: Reading) -> Source:
 
 def as_cell(text: str, type: str) -> float:
     """The number, or the days since 1970, in one argument. NaN for a gap."""
-    cells, sort = pl.Series([text]), sort_of(text)
+    cells, sort = pl.Series([text.encode(errors="backslashreplace").decode()]), sort_of(text)
     kind = choose(tally(cells), type, Context(None, "point", frozenset))
     if sort.type == "date" == type and sort.doubt:
         raise FitlineError(

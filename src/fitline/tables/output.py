@@ -15,6 +15,7 @@ import polars as pl
 
 from fitline.atomic import replacing
 from fitline.errors import FitlineError, require
+from fitline.tables.cells.convert import unnamed
 from fitline.tables.cells.tally import decimal_marks
 
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -73,6 +74,7 @@ def _print(text: bytes) -> None:
 
 def _flat(column: pl.Series) -> pl.Series:
     """The column in a type that a cell can hold."""
+    column = unnamed(column)
     if column.dtype.is_nested() or isinstance(column.dtype, pl.Object | pl.Binary | pl.Duration):
         cells = [None if value is None else str(value) for value in column.to_list()]
         return pl.Series(column.name, cells, dtype=pl.String)
@@ -84,15 +86,17 @@ def _defused(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String or not (risky := column.str.contains(_FORMULA)).any():
         return column
     risky = (risky & ~column.str.contains(_HARMLESS)).fill_null(False)
-    return ("'" + column).zip_with(risky, column).alias(column.name)
+    return ("'" + column).zip_with(risky, column)
 
 
 def _delimited(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
-    for index, frame in enumerate(frames):
-        if not index:
+    for number, frame in enumerate(frames):
+        if not number:
             names = _defused(pl.Series(frame.columns, dtype=pl.String)).to_frame().transpose()
             yield names.write_csv(separator=separator, include_header=False).encode()
-        cells = pl.DataFrame({column.name: _defused(_flat(column)) for column in frame})
+        cells = pl.DataFrame(
+            {str(index): _defused(_flat(column)) for index, column in enumerate(frame)}
+        )
         yield cells.write_csv(separator=separator, include_header=False).encode()
 
 
@@ -112,7 +116,7 @@ def _write_parquet(file: IO[bytes], frames: Iterable[pl.DataFrame]) -> None:
 
 def _write_workbook(file: IO[bytes], frames: Iterable[pl.DataFrame]) -> None:
     xlsxwriter = require("xlsxwriter", "excel")
-    with tempfile.TemporaryDirectory(prefix="fitline-") as folder:
+    with tempfile.TemporaryDirectory(prefix="fitline-", ignore_cleanup_errors=True) as folder:
         options = {"constant_memory": True, "remove_timezone": True, "tmpdir": folder}
         book = xlsxwriter.Workbook(file, options)
         sheet = book.add_worksheet()
@@ -132,8 +136,6 @@ def _write_workbook(file: IO[bytes], frames: Iterable[pl.DataFrame]) -> None:
             book.close()
         except xlsxwriter.exceptions.XlsxFileError as error:
             raise OSError(str(error)) from error
-        finally:
-            sheet._opt_close()  # Its scratch file stays open after a failure.
 
 
 def _sheet_rows(frames: Iterable[pl.DataFrame]) -> Iterator[Iterable[Any]]:

@@ -10,7 +10,14 @@ from functools import cached_property
 
 import polars as pl
 
-from fitline.tables.cells.convert import declared_type, from_text, from_typed, text_of
+from fitline.tables.cells.convert import (
+    declared_type,
+    from_text,
+    from_typed,
+    is_ready,
+    text_of,
+    unnamed,
+)
 from fitline.tables.cells.labels import find_column, match_level
 from fitline.tables.cells.numbers import is_currency
 from fitline.tables.cells.tally import Tally, decimal_marks, tally
@@ -53,7 +60,7 @@ class Table:
         for name, required in wanted.items():
             head = source.head(source.find(name))
             declared = declared_type(head)
-            if declared is not None and declared == (required or declared) != "label":
+            if declared and is_ready(declared, required):
                 kinds[name] = _DECLARED[declared]
                 continue
             cells = _sample(head, required)
@@ -63,7 +70,7 @@ class Table:
         if blank:  # Looking one block further is cheaper than a wrong guess.
             frame = next(source.blocks(list(blank.values()), {})).frame
             for name, own in blank.items():
-                cells = _sample(frame.get_column(own).unique(maintain_order=True), None)
+                cells = _sample(unnamed(frame.get_column(own)).unique(maintain_order=True), None)
                 kinds[name] = choose(cells, None, self._head_context)
         return kinds
 
@@ -166,7 +173,7 @@ def _census(block: Batch, own: Mapping[str, str], wanted: Wanted) -> Census:
             declared[name] = type
         if (text := text_of(column, required)) is not None:
             tallies[name] = tally(text).located(text, block.places)
-    marks = [decimal_marks(column) for column in block.frame if column.dtype == pl.String]
+    marks = [decimal_marks(unnamed(column)) for column in block.frame if column.dtype == pl.String]
     return Census(tallies, declared, frozenset().union(*marks))
 
 

@@ -29,15 +29,23 @@ def declared_type(column: pl.Series) -> ColumnType | None:
     )
 
 
+def is_ready(declared: ColumnType | None, wanted: str | None) -> bool:
+    """Whether a column of this declared type needs no reading as text."""
+    return declared in ("number", "date") and wanted in (None, declared)
+
+
+def unnamed(column: pl.Series) -> pl.Series:
+    """Polars takes names such as * and ^a$ for patterns, even in the methods of a Series."""
+    return column.alias("cell")
+
+
 def text_of(column: pl.Series, type: str | None) -> pl.Series | None:
     """The column as text, unless its dtype already gives it the type that is wanted."""
-    declared = declared_type(column)
-    if declared is None:
-        return column
+    if is_ready(declared_type(column), type):
+        return None
+    column = unnamed(column)
     if type in (None, "label") and isinstance(column.dtype, pl.Categorical | pl.Enum):
         return column
-    if declared == (type or declared) != "label":
-        return None
     if column.dtype.is_float() or column.dtype.is_decimal():
         return spelled(column if column.dtype.is_float() else column.cast(pl.Float64))
     if isinstance(column.dtype, pl.Datetime):
@@ -50,9 +58,7 @@ def spelled(floats: pl.Series) -> pl.Series:
     value = pl.first().fill_nan(None)
     is_whole = (value == value.floor()) & (value.abs() < _EXACT_INTEGERS)
     whole = pl.when(is_whole).then(value.cast(pl.Int64, strict=False).cast(pl.String))
-    return (
-        floats.to_frame("x").select(whole.otherwise(value.cast(pl.String)))["x"].alias(floats.name)
-    )
+    return floats.to_frame().select(whole.otherwise(value.cast(pl.String))).to_series()
 
 
 def from_typed(column: pl.Series) -> pl.Series:
@@ -60,6 +66,7 @@ def from_typed(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_float() or dtype.is_integer():
         return column
+    column = unnamed(column)
     return dates.from_temporal(column) if dtype.is_temporal() else column.cast(pl.Float64)
 
 

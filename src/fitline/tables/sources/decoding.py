@@ -135,12 +135,19 @@ class Decoder:
 
 
 def _from_cp1252(raw: bytes) -> bytes:
-    """UTF-8 at half the cost: Latin-1 decodes by copying, and differs only from 0x80 to 0x9F."""
-    text = raw.decode("latin-1").encode()
-    codes = np.frombuffer(raw, np.int8)
-    for byte in set(codes[codes < 0xA0 - 0x100].tobytes()):
-        text = text.replace(chr(byte).encode(), bytes([byte]).decode("cp1252").encode())
-    return text
+    """UTF-8 by a short cut, since Python's own decoder costs as much as parsing the text."""
+    codes = np.frombuffer(raw, np.uint8)
+    present = np.flatnonzero(np.bincount(codes[np.flatnonzero(codes >= 0x80)])).tolist()
+    letters = {byte: bytes([byte]).decode("cp1252").encode() for byte in present}
+    # Bytes above 0xC3 never occur in one another's UTF-8, so each can be replaced in turn.
+    if len(letters) <= 4 and all(byte > 0xC3 for byte in letters):
+        swaps = {bytes([byte]): letter for byte, letter in letters.items()}
+    else:  # Latin-1 decodes by copying, and differs only below 0xA0.
+        raw = raw.decode("latin-1").encode()
+        swaps = {chr(byte).encode(): letter for byte, letter in letters.items() if byte < 0xA0}
+    for old, new in swaps.items():
+        raw = raw.replace(old, new)
+    return raw
 
 
 def _with_newlines(text: bytes) -> bytes:

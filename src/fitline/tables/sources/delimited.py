@@ -38,7 +38,8 @@ class Delimited(Source):
             raise open_quote(1 + text.count(b"\n") - unfinished.count(b"\n"), name)
         if rows and SEPARATOR_LINE.fullmatch(self._dialect.separator.join(rows[0].cells)):
             rows[0] = Row(1, ["sep=" + self._dialect.separator])
-        self._layout = find_layout(rows, reading.header, self._places)
+        spaced = self._dialect.separator == "\t"
+        self._layout = find_layout(rows, reading.header, self._places, spaced)
         self.names, self.row_numbers = list(self._layout.columns), self._layout.row_numbers
         self.custom = _CUSTOMS.get(self._dialect.separator, "open")
         body = [row for row in rows if row.line >= self._layout.first_line]

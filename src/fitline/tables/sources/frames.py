@@ -155,7 +155,10 @@ def _as_text(name: str, values: Any) -> pl.Series:
         value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
         for value in values
     ]
-    text = [None if cell is None else str(cell).encode(errors="replace").decode() for cell in cells]
+    text = [
+        None if cell is None else str(cell).encode(errors="backslashreplace").decode()
+        for cell in cells
+    ]
     return pl.Series(name, text, dtype=pl.String)
 
 

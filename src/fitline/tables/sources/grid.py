@@ -66,7 +66,8 @@ def named(block: Batch, layout: Layout, columns: Sequence[str]) -> Batch:
     frame, places, notes = block.frame, block.places, block.notes
     for index in set(range(layout.width)).difference(layout.columns.values()):
         _check_empty(frame.to_series(index), places)
-    if (blank := _blank_rows(frame)) is not None:
+    # In a lone column, an empty row is a gap, and predictions must keep its place.
+    if layout.width > 1 and (blank := _blank_rows(frame)) is not None:
         frame = frame.filter(~blank)
         places = replace(places, numbers=places.lines(np.flatnonzero(~blank.to_numpy())))
         notes += (f"Skipped the empty rows in {places.file}.",)

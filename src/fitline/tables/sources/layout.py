@@ -50,8 +50,10 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def find_layout(head: Sequence[Row], header: bool | None, places: Places) -> Layout:
-    """The layout of a table, from its first rows."""
+def find_layout(
+    head: Sequence[Row], header: bool | None, places: Places, spaced: bool = False
+) -> Layout:
+    """The layout of a table, from its first rows. `spaced` if white space separates its cells."""
     rows = [row for row in head if row.filled]
     if not rows:
         raise FitlineError(f"{places.file} is empty. Check that it was saved or exported in full.")
@@ -72,7 +74,7 @@ def find_layout(head: Sequence[Row], header: bool | None, places: Places) -> Lay
         notes.append(skipped([body.pop(0)], "as a row of units", places))
     last_above = rows[len(rows) - len(body) - 1]
     first_line = body[0].line if body else last_above.line + last_above.height
-    titles = _titles(rows[start], body) if header else [""] * _usual_width(body)
+    titles = _titles(rows[start], body, spaced) if header else [""] * _usual_width(body)
     columns = _columns(titles, body)
     if not header:
         notes.append(f"{places.file} has no header, so its columns are {listed(columns, 3)}.")
@@ -129,7 +131,7 @@ def _start(rows: Sequence[Row], measured: frozenset[int], usual: int) -> int:
         words, values = _words_and_values(row, measured)
         filled = row.filled
         wide = 2 * len(filled) > usual
-        if words and (wide or all(map(row.cell, measured - {0}))):
+        if words and (wide or words > 1 or all(map(row.cell, measured - {0}))):
             set_apart = index > 0 and row.line > rows[index - 1].line + 1
             variety = min(len(set(filled)), usual)  # Group titles repeat, and names do not.
             headers[index] = (wide, not values, variety, not _is_comment(row), set_apart)
@@ -166,9 +168,9 @@ def _is_units(row: Row, measured: frozenset[int]) -> bool:
     words, values = _words_and_values(row, measured)
     if not words and not values:
         return all(set(cell) <= set("-–—:= ") for cell in row.cells)  # Dashes for "no unit".
-    cells = [tidy(row.cell(index)) for index in measured if row.cell(index)]
+    cells = list(map(tidy, row.filled))
     units = sum(bool(UNIT.fullmatch(cell) or _UNIT_WORDS.fullmatch(cell)) for cell in cells)
-    return not values and 2 * units >= len(cells)
+    return not values and 2 * units > len(cells)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -176,7 +178,7 @@ def _usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _titles(header: Row, body: Sequence[Row]) -> list[str]:
+def _titles(header: Row, body: Sequence[Row], spaced: bool) -> list[str]:
     """The header's cells, with blanks for the columns that every row has and it lacks."""
     titles = [trimmed(cell) for cell in header.cells]
     width = _usual_width(body)
@@ -187,7 +189,7 @@ def _titles(header: Row, body: Sequence[Row]) -> list[str]:
         full = [row for row in body if len(row.cells) == width]
         if not any(row.cell(width - 1) for row in full):
             return [*titles, ""]
-        if len(full) > 2 and all(row.cell(0) == str(n) for n, row in enumerate(body, 1)):
+        if spaced and len(full) > 2 and all(row.cell(0) == str(n) for n, row in enumerate(body, 1)):
             return ["", *titles]  # R's write.table gives its row numbers no title.
     return titles
 

@@ -1,5 +1,6 @@
 """Tables that Polars streams by itself: Parquet, Arrow IPC, JSON Lines and lazy frames."""
 
+import codecs
 import glob
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,13 +15,24 @@ from fitline.tables.sources.source import HEAD_ROWS, Plain, Source, saved_indexe
 
 _BATCH_CELLS = 2_000_000
 
-SCANNERS: dict[str, Callable[[Path], pl.LazyFrame]] = {
+
+def _without_mark(path: Path) -> bytes:
+    return path.read_bytes().removeprefix(codecs.BOM_UTF8)
+
+
+def _json(path: Path) -> str | bytes:
+    """Polars cannot scan past the byte-order mark that Windows tools write."""
+    with path.open("rb") as file:
+        return _without_mark(path) if file.read(3) == codecs.BOM_UTF8 else glob.escape(str(path))
+
+
+_SCANNERS: dict[str, Callable[[Path], pl.LazyFrame]] = {
     "Parquet": lambda path: pl.scan_parquet(path, glob=False, hive_partitioning=False),
     "Arrow IPC": lambda path: pl.scan_ipc(path, glob=False, hive_partitioning=False),
     "an Arrow stream": lambda path: pl.read_ipc_stream(path.read_bytes()).lazy(),
     # Every line has a say in the types, so that a late decimal is not cut to a whole number.
-    "JSON Lines": lambda path: pl.scan_ndjson(glob.escape(str(path)), infer_schema_length=None),
-    "JSON": lambda path: pl.read_json(path.read_bytes(), infer_schema_length=None).lazy(),
+    "JSON Lines": lambda path: pl.scan_ndjson(_json(path), infer_schema_length=None),
+    "JSON": lambda path: pl.read_json(_without_mark(path), infer_schema_length=None).lazy(),
 }
 
 
@@ -34,7 +46,7 @@ class Scan(Source):
 
     @cached_property
     def _lazy(self) -> pl.LazyFrame:
-        return SCANNERS[self._format](self._data) if isinstance(self._data, Path) else self._data
+        return _SCANNERS[self._format](self._data) if isinstance(self._data, Path) else self._data
 
     def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if key != "_lazy"}

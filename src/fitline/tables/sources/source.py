@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fitline.tables.cells.convert import unnamed
 from fitline.tables.cells.labels import find_column
 from fitline.tables.cells.tally import decimal_marks
 from fitline.tables.cells.verdict import Custom
@@ -56,7 +57,7 @@ class Source(ABC):
     @cached_property
     def _text_head(self) -> pl.Series:
         heads = [self.head(name).head(HEAD_ROWS) for name in self.text_columns]
-        return pl.concat(heads) if heads else pl.Series(dtype=pl.String)
+        return unnamed(pl.concat(heads)) if heads else pl.Series(dtype=pl.String)
 
     @cached_property
     def head_marks(self) -> frozenset[str]:
@@ -81,4 +82,6 @@ def frame_from(columns: Mapping[str, pl.Series], height: int) -> pl.DataFrame:
     """A frame of these columns under these names, which keeps its height even if it has none."""
     if not columns:
         return pl.DataFrame(height=height)
+    if "" in columns:
+        return pl.DataFrame(dict(columns))  # Slower, but from a list this name would be replaced.
     return pl.DataFrame([c if c.name == name else c.alias(name) for name, c in columns.items()])
