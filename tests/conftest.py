@@ -13,3 +13,15 @@ def shared():
         missing = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         missing("the reference data in ../shared/data is absent")
     return SHARED
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line in this process, giving its exit status, output and errors."""
+    from fitline.apps.cli import main
+
+    def run(*words):
+        status = main(list(map(str, words)))
+        return status, *capsys.readouterr()
+
+    return run

@@ -59,9 +59,9 @@ def fit(
 def fit_source(source: PlannedSource, settings: Settings) -> Model:
     """Fit without raising warnings."""
     if settings.penalty is not None:
-        from fitline.solvers.penalised import fitting as penalised
+        from fitline import penalised_fitting
 
-        found = penalised.solve(source, settings.penalty)
+        found = penalised_fitting.solve(source, settings.penalty)
         fitted = record(source, settings.loss, found.method, found.solution, None, found.profile)
         return Model(replace(fitted, spread=found.spread))
 

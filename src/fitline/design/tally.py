@@ -7,6 +7,10 @@ from typing import Any
 from fitline.errors import FitlineError, counted, listed
 
 
+def row_name(position: int) -> str:
+    return f"row {position + 1:,}"
+
+
 @dataclass(frozen=True)
 class Tally:
     read: int = 0
@@ -30,6 +34,13 @@ class Tally:
             tuple(dict.fromkeys(self.notes + other.notes)),
             self.places + other.places,
         )
+
+    def where(self, position: int) -> str:
+        """A row's place in words, such as "line 12 of houses.csv"."""
+        for start, places in reversed(self.places):
+            if start <= position:
+                return str(places.where(position - start))
+        return row_name(position)
 
     def check(self, missing: str | None, name: str) -> None:
         """Stop if no rows are left or, unless dropping was asked for, most are gone."""

@@ -15,6 +15,7 @@ from fitline.numeric.arrays import Array, Floats, Ints, beside, namespace, to_ho
 TILE_CELLS = 2**15  # Stays in a core's cache.
 DEVICE_TILE_CELLS = 2**26  # Keeps a GPU busy.
 WIDE_TILE_ROWS = 2048  # Long enough for BLAS to reach its peak.
+KERNEL_TYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1", "?")))
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ class Block:
     @property
     def on_host(self) -> bool:
         return isinstance(self.y, np.ndarray)
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.heavy and self.on_host and all(p.dtype in KERNEL_TYPES for p in self.dense)
 
     def positions(self) -> Ints:
         rows = self.rows
@@ -191,11 +196,28 @@ class Block:
             is_coded = np.ones(self.width + 1, dtype=bool)
             is_coded[self.dense_at] = False
             on_tile[0] -= shift[:-1][is_coded] @ coef[is_coded]
+        if self.is_compiled and coef.ndim == 1:
+            from fitline.numeric import kernels
+
+            return self.add_coded_times(
+                coef, kernels.times(self, self._dense_part(center), on_tile)
+            )
+        if (matrix := self._small_matrix(center)) is not None:
+            return self.add_coded_times(coef, matrix @ on_tile[1:] + on_tile[0])
         xp, factors = namespace(self.y), beside(on_tile, self.y)
         product = xp.empty((len(self), *coef.shape[1:]), dtype=xp.float64, device=self.y.device)
         for rows, tile in self.tiles(shift):
             product[rows, ...] = tile[:, :-1] @ factors
         return self.add_coded_times(coef, product)
+
+    def _dense_part(self, center: Floats | None) -> Floats:
+        return np.zeros(len(self.dense_at)) if center is None else center[self.dense_at - 1]
+
+    def _small_matrix(self, center: Floats | None) -> Floats | None:
+        """The centered dense columns, where they are one matrix that is too small to tile."""
+        if len(self.dense) != 1 or not self.on_host or self.dense[0].size > TILE_CELLS:
+            return None
+        return np.subtract(self.dense[0], self._dense_part(center))
 
     def add_coded_times(self, coef: Floats, product: Array) -> Array:
         """Add the label terms' share of X @ coef to `product`."""
@@ -211,12 +233,18 @@ class Block:
         """[1, X - center]' @ vectors, for one value per row or a column of several."""
         shift = None if center is None else np.concatenate(([0.0], center, [0.0]))
         sums = self.coded_transposed_times(vectors)
-        parts = [tile[:, :-1].T @ vectors[rows, ...] for rows, tile in self.tiles(shift)]
-        if parts:
+        if not len(self):
+            return sums
+        if self.is_compiled and vectors.ndim == 1:
+            from fitline.numeric import kernels
+
+            on_tile = kernels.transposed_times(self, self._dense_part(center), vectors)
+        else:
+            parts = [tile[:, :-1].T @ vectors[rows, ...] for rows, tile in self.tiles(shift)]
             on_tile = to_host(sum(parts[1:], parts[0]))
-            if shift is not None and self.coded:
-                sums -= np.multiply.outer(shift[:-1], on_tile[0])
-            sums[self.tile_at()[:-1]] = on_tile
+        if shift is not None and self.coded:
+            sums -= np.multiply.outer(shift[:-1], on_tile[0])
+        sums[self.tile_at()[:-1]] = on_tile
         return sums
 
     def coded_transposed_times(self, vectors: Array) -> Floats:

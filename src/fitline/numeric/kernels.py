@@ -9,14 +9,13 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
+from fitline.numeric import simd
 from fitline.numeric.arrays import Floats, Ints
-from fitline.numeric.block import Block
+from fitline.numeric.block import KERNEL_TYPES, Block
 
 TILE_ROWS = 256
 _TILE_PADDING = 8  # Keeps a tile's columns out of each other's cache sets.
-_TYPES = tuple(map(np.dtype, ("float64", "float32", "int64", "int32", "uint8")))
 
 
 def compiled(function: Callable[..., Any], fastmath: Any = None) -> Any:
@@ -32,9 +31,9 @@ def compiled(function: Callable[..., Any], fastmath: Any = None) -> Any:
         return numba.njit(**options)(function)
 
 
-def _compiled_for_comparing(function: Callable[..., Any]) -> Any:
-    # Minima vectorise only if NaN is ruled out. NaN still passes through to the sums.
-    return compiled(function, {"nnan", "nsz"})
+def _compiled_in_order(function: Callable[..., Any]) -> Any:
+    # These only move and shift cells, so they need no licence to reorder.
+    return compiled(function, {"nsz"})
 
 
 class Columns:
@@ -45,7 +44,7 @@ class Columns:
         self._arrays = [_readable(piece) for piece in (*block.dense, block.y[:, None])]
         self.table: Ints = np.array(
             [
-                (address + column * across, down, _TYPES.index(array.dtype))
+                (address + column * across, down, KERNEL_TYPES.index(array.dtype))
                 for array in self._arrays
                 for address, (down, across) in [(array.ctypes.data, array.strides)]
                 for column in range(array.shape[1])
@@ -55,9 +54,7 @@ class Columns:
 
 
 def _readable(array: np.ndarray) -> np.ndarray:
-    if array.dtype == bool:
-        return array.view(np.uint8)
-    usable = array.dtype in _TYPES and array.flags.aligned
+    usable = array.dtype in KERNEL_TYPES and array.flags.aligned
     return array if usable else array.astype(np.float64)
 
 
@@ -76,6 +73,22 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats,
     return upper + np.triu(upper, 1).T, by_code, low, high
 
 
+def times(block: Block, center: Floats, coef: Floats) -> Floats:
+    """[1, dense - center] @ coef."""
+    columns, product = Columns(block), np.empty(len(block))
+    _times(columns.table[:-1], np.append(0.0, center), np.require(coef, "f8", "CW"), product)
+    return product
+
+
+def transposed_times(block: Block, center: Floats, vector: Floats) -> Floats:
+    """[1, dense - center]' @ vector."""
+    columns, sums = Columns(block), np.zeros(len(center) + 1)
+    _transposed_times(
+        columns.table[:-1], np.append(0.0, center), np.require(vector, "f8", "CW"), sums
+    )
+    return sums
+
+
 def coded_arrays(block: Block) -> tuple[Ints, Floats]:
     """The codes of the label terms, a row for each; and their values, unless all are 1."""
 
@@ -89,28 +102,18 @@ def coded_arrays(block: Block) -> tuple[Ints, Floats]:
     return codes, rows_of([ones if t.values is None else t.values for t in block.coded], np.float64)
 
 
-@intrinsic
-def _pointer(context: Any, address: Any, like: Any) -> Any:
-    signature = numba.types.CPointer(like)(address, like)
-
-    def cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
-
-    return signature, cast
-
-
-@_compiled_for_comparing
+@_compiled_in_order
 def _copy(address: int, stride: int, like: Any, itemsize: int, count: int, out: Floats) -> None:
     if stride == itemsize:
-        cells = _pointer(address, like)
+        cells = simd.pointer(address, like)
         for row in range(count):
             out[row] = cells[row]
     else:
         for row in range(count):
-            out[row] = _pointer(address + row * stride, like)[0]
+            out[row] = simd.pointer(address + row * stride, like)[0]
 
 
-@_compiled_for_comparing
+@_compiled_in_order
 def read_column(table: Ints, column: int, start: int, count: int, out: Floats) -> None:
     """Copy `count` cells of one of `Columns.table`'s columns, from row `start`, as float64."""
     stride, kind = table[column, 1], table[column, 2]
@@ -123,6 +126,10 @@ def read_column(table: Ints, column: int, start: int, count: int, out: Floats) -
         _copy(address, stride, np.int64(0), 8, count, out)
     elif kind == 3:
         _copy(address, stride, np.int32(0), 4, count, out)
+    elif kind == 4:
+        _copy(address, stride, np.int16(0), 2, count, out)
+    elif kind == 5:
+        _copy(address, stride, np.int8(0), 1, count, out)
     else:
         _copy(address, stride, np.uint8(0), 1, count, out)
 
@@ -136,14 +143,102 @@ def new_tile(columns: int) -> Floats:
     return spare[skip : skip + columns * length].reshape(columns, length)
 
 
-@_compiled_for_comparing
-def _shift(cells: Floats, count: int, shift: float, low: float, high: float) -> tuple[float, float]:
-    for row in range(count):
-        value = cells[row]
-        low = value if value < low else low
-        high = value if value > high else high
-        cells[row] = value - shift
-    return low, high
+@_compiled_in_order
+def fill_tile(
+    table: Ints, start: int, count: int, shift: Floats, low: Floats, high: Floats, tile: Floats
+) -> None:
+    """Put shifted column j of the table in row j + 1 of the tile, and widen its range.
+
+    NaN may be missed by the range, but it reaches the tile.
+    """
+    done = 0
+    while done < len(table):
+        kind, at = table[done, 2], done + 1
+        address, stride = table[done, 0] + start * table[done, 1], table[done, 1]
+        itemsize, run = 8 if kind == 0 else 4, 1
+        is_float = kind <= 1 and count % 8 == 0
+        while is_float and done + run < len(table) and _follows(table, done + run, itemsize):
+            run += 1
+        if run >= 4:
+            parts = shift[at : at + run], low[at:], high[at:], tile[at:]
+            if kind == 0:
+                _shift_rows(address, stride, np.float64(0), 8, count, *parts)
+            else:
+                _shift_rows(address, stride, np.float32(0), 4, count, *parts)
+            done += run
+            continue
+        out = np.int64(tile.ctypes.data) + at * tile.strides[0]
+        if not (is_float and kind == 0 and stride == 8):
+            read_column(table, done, start, count, tile[at])
+            tile[at, count : count + -count % 8] = tile[at, 0]
+            address = out
+        low[at], high[at] = _shift_column(address, count, shift[at], low[at], high[at], out)
+        done += 1
+
+
+@_compiled_in_order
+def _follows(table: Ints, column: int, itemsize: int) -> bool:
+    """Whether each cell of a column lies just after its left neighbour, as in a row-major X."""
+    is_alike = table[column, 1] == table[column - 1, 1] and table[column, 2] == table[column - 1, 2]
+    return is_alike and table[column, 0] == table[column - 1, 0] + itemsize
+
+
+@_compiled_in_order
+def _shift_column(
+    address: int, count: int, shift: float, low: float, high: float, out: int
+) -> tuple[float, float]:
+    shifts, lows, highs = simd.repeat(shift), simd.repeat(low), simd.repeat(high)
+    for at in range(0, 8 * count, 64):
+        simd.prefetch(address + at + 8 * TILE_ROWS)
+        a, b = simd.load(address + at, shift), simd.load(address + at + 32, shift)
+        lows = simd.least(simd.least(a, b), lows)
+        highs = simd.greatest(simd.greatest(a, b), highs)
+        simd.store(out + at, simd.subtract(a, shifts))
+        simd.store(out + at + 32, simd.subtract(b, shifts))
+    return min(simd.unpack(lows)), max(simd.unpack(highs))
+
+
+@_compiled_in_order
+def _shift_rows(
+    address: int,
+    stride: int,
+    like: Any,
+    itemsize: int,
+    count: int,
+    shift: Floats,
+    low: Floats,
+    high: Floats,
+    tile: Floats,
+) -> None:
+    """Read a row-major matrix in memory order, turning it in squares of four by four."""
+    shift_at, low_at = np.int64(shift.ctypes.data), np.int64(low.ctypes.data)
+    high_at, tile_at = np.int64(high.ctypes.data), np.int64(tile.ctypes.data)
+    pitch, ahead = tile.strides[0], max(16, 2048 // max(abs(stride), 1)) * stride
+    for row in range(0, count, 4):
+        for first in range(0, len(shift), 4):
+            column = min(first, len(shift) - 4)  # The last square overlaps its neighbour.
+            cell = address + row * stride + column * itemsize
+            a, b = simd.load(cell, like), simd.load(cell + stride, like)
+            c, d = simd.load(cell + 2 * stride, like), simd.load(cell + 3 * stride, like)
+            simd.prefetch(address + row * stride + 4 * first * itemsize + ahead)
+            simd.prefetch(address + row * stride + 4 * first * itemsize + ahead + 64)
+            at = 8 * column
+            least = simd.least(simd.least(a, b), simd.least(c, d))
+            simd.store(low_at + at, simd.least(least, simd.load(low_at + at, 0.0)))
+            greatest = simd.greatest(simd.greatest(a, b), simd.greatest(c, d))
+            simd.store(high_at + at, simd.greatest(greatest, simd.load(high_at + at, 0.0)))
+            by = simd.load(shift_at + at, 0.0)
+            a, b, c, d = simd.transpose(
+                simd.subtract(a, by),
+                simd.subtract(b, by),
+                simd.subtract(c, by),
+                simd.subtract(d, by),
+            )
+            out = tile_at + column * pitch + 8 * row
+            simd.store(out, a)
+            simd.store(out + pitch, b)
+            simd.store(out + 2 * pitch, c)
+            simd.store(out + 3 * pitch, d)
 
 
 @compiled
@@ -194,9 +289,7 @@ def _accumulate(
     tile[0] = 1.0
     for start in range(0, total, TILE_ROWS):
         count = min(TILE_ROWS, total - start)
-        for j in range(1, size):
-            read_column(table, j - 1, start, count, tile[j])
-            low[j], high[j] = _shift(tile[j], count, shift[j], low[j], high[j])
+        fill_tile(table, start, count, shift, low, high, tile)
         if len(weights):
             tile_weights = weights[start:]
             for row in range(count):
@@ -211,3 +304,31 @@ def _accumulate(
                 value = tile[0, row] * (values[term, start + row] if len(values) else 1.0)
                 for j in range(size):
                     by_code[code, j] += value * tile[j, row]
+
+
+@compiled
+def _times(table: Ints, shift: Floats, coef: Floats, product: Floats) -> None:
+    tile, unused = new_tile(len(shift)), np.zeros(len(shift))
+    for start in range(0, len(product), TILE_ROWS):
+        out = product[start : start + TILE_ROWS]
+        fill_tile(table, start, len(out), shift, unused, unused, tile)
+        for row in range(len(out)):
+            out[row] = coef[0]
+        for j in range(1, len(shift)):
+            factor = coef[j]
+            for row in range(len(out)):
+                out[row] += tile[j, row] * factor
+
+
+@compiled
+def _transposed_times(table: Ints, shift: Floats, vector: Floats, sums: Floats) -> None:
+    tile, unused = new_tile(len(shift)), np.zeros(len(shift))
+    tile[0] = 1.0
+    for start in range(0, len(vector), TILE_ROWS):
+        part = vector[start : start + TILE_ROWS]
+        fill_tile(table, start, len(part), shift, unused, unused, tile)
+        for j in range(len(shift)):
+            total = 0.0
+            for row in range(len(part)):
+                total += tile[j, row] * part[row]
+            sums[j] += total

@@ -107,7 +107,7 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats]
     The shift must be zero for the ones and for label columns.
     """
     at = block.tile_at()
-    if block.heavy and block.on_host and len(at) <= KERNEL_COLUMNS:
+    if block.is_compiled and len(at) <= KERNEL_COLUMNS:
         from fitline.numeric import kernels
 
         dense, by_code, low, high = kernels.cross_products(block, shift[at])

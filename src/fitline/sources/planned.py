@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fitline.design.plan import Plan
-from fitline.design.tally import Tally
+from fitline.design.tally import Tally, row_name  # noqa: F401
 from fitline.design.training import RowRules
 from fitline.numeric import threads
 from fitline.numeric.arrays import Ints
@@ -32,16 +32,7 @@ class PlannedSource(Source):
 
     def where(self, position: int) -> str:
         """A row's place in words, such as "line 12 of houses.csv"."""
-        start, places = max(
-            (entry for entry in self.tally.places if entry[0] <= position),
-            key=lambda entry: entry[0],
-            default=(0, None),
-        )
-        return row_name(position) if places is None else str(places.where(position - start))
-
-
-def row_name(position: int) -> str:
-    return f"row {position + 1:,}"
+        return self.tally.where(position)
 
 
 @dataclass(frozen=True)
