@@ -53,6 +53,8 @@ def evaluate_with(
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise FitlineError(f"The seed is a whole number, 0 or more, not {seed!r}.")
     folds, notes = schemes.as_folds(folds), _setting_notes(settings)
+    if seed and not isinstance(folds, int):
+        raise FitlineError("The seed chooses shuffled folds, and these are not. Leave it out.")
     is_exhaustive = isinstance(folds, str) and folds == LEAVE_ONE_OUT
     folds = 10 if is_exhaustive else folds
     # The rows are those of a fit with these errors, which no fold has to work out.

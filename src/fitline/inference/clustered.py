@@ -1,0 +1,79 @@
+"""The sum of the scores in each cluster. Memory grows with the clusters, not the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from fitline.inference import labels
+from fitline.inference.error_kinds import CLUSTER
+from fitline.inference.scores import Scores
+from fitline.numeric.arrays import Floats, Ints
+from fitline.numeric.block import Block
+from fitline.numeric.source import Source
+
+
+def sums(source: Source, scores: Scores, name: str) -> tuple[Floats, list[str]]:
+    """A row for each cluster, and notes on spellings that were merged."""
+    [(spellings, found)] = source.reduce(lambda block: _Sums.of(scores, block)).compacted().parts
+    clusters, notes = labels.merged(name, spellings)
+    if (count := int(clusters.max()) + 1) < len(found):
+        found = np.column_stack([np.bincount(clusters, column, count) for column in found.T])
+    return found @ scores.basis.transform, notes
+
+
+@dataclass(frozen=True)
+class _Sums:
+    parts: tuple[tuple[pl.Series, Floats], ...]
+    """Distinct labels, with each one's sum of weighted residual times [1, X - center]."""
+
+    @classmethod
+    def of(cls, scores: Scores, block: Block) -> "_Sums":
+        spellings, groups = labels.encode(block.tags[CLUSTER])
+        block = replace(block, tags={}) if block.on_host else block.detached()
+        factors = scores.residuals(block)
+        if block.weights is not None:
+            factors *= block.weights
+        found = _grouped_sums(block, scores.basis.center, factors, groups, len(spellings))
+        return cls(((spellings, found),))
+
+    def __add__(self, other: "_Sums") -> "_Sums":
+        joined = _Sums(self.parts + other.parts)
+        # Waiting until the size doubles keeps the work linear where clusters are many.
+        sizes = [len(spellings) for spellings, _ in joined.parts]
+        return joined.compacted() if sum(sizes) >= 2 * sizes[0] else joined
+
+    def compacted(self) -> "_Sums":
+        if len(self.parts) == 1:
+            return self
+        spellings, found = zip(*self.parts, strict=True)
+        distinct, groups = labels.encode(pl.concat(spellings, how="vertical"))
+        total, start = np.zeros((len(distinct), found[0].shape[1])), 0
+        for part in found:
+            total[groups[start : start + len(part)]] += part
+            start += len(part)
+        return _Sums(((distinct, total),))
+
+
+def _grouped_sums(
+    block: Block, center: Floats, factors: Floats, groups: Ints, count: int
+) -> Floats:
+    at = block.tile_at()[:-1]
+    if block.heavy:
+        from fitline.inference import score_kernels
+
+        dense = score_kernels.grouped_sums(block, center[at[1:] - 1], factors, groups, count)
+    else:
+        dense = np.zeros((count, len(at)), order="F")
+        for rows, tile in block.tiles(np.concatenate(([0.0], center, [0.0]))):
+            tile *= factors[rows, None]
+            for total, column in zip(dense.T, tile.T[:-1], strict=True):
+                np.add.at(total, groups[rows], column)
+    if not block.coded:
+        return dense
+    found = np.outer(dense[:, 0], np.append(0.0, -center))
+    for term in block.coded:
+        values = factors if term.values is None else factors * term.values
+        np.add.at(found.reshape(-1), groups * found.shape[1] + term.codes, values)
+    found[:, at] = dense
+    return found

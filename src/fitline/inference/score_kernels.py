@@ -1,0 +1,119 @@
+"""Compiled loops that sum scores in one read of X. Importing this loads Numba."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fitline.inference.leverage import FULL_LEVERAGE
+from fitline.numeric.arrays import Floats, Ints
+from fitline.numeric.block import Block
+from fitline.numeric.kernels import (
+    TILE_ROWS,
+    Columns,
+    add_tile_products,
+    compiled,
+    new_tile,
+    read_column,
+)
+
+if TYPE_CHECKING:
+    from fitline.inference.scores import Scores
+
+
+def products(scores: "Scores", block: Block, power: float) -> Floats | None:
+    """`Scores.products` of a block without label terms; None if a row has leverage 1."""
+    basis, line, rank = scores.basis, scores.line, scores.basis.rank
+    # Each row of `mixes` combines [1, X - center, y]: into a column of U, and lastly the residual.
+    mixes = np.zeros((rank + 1, -(-(block.width + 2) // 4) * 4))
+    mixes[:rank, : block.width + 1] = basis.transform.T
+    mixes[rank, : block.width + 2] = np.append(-line.coef, 1.0) / scores.unit
+    mixes[rank, 0] = 0.0
+    level = line.level + (basis.center - line.center) @ line.coef[1:]
+    ends = mixes.shape[1] - np.argmax(mixes[:, ::-1] != 0, axis=1)
+    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", "CW")
+    columns, gram = Columns(block), np.zeros((-(-(rank + 1) // 12) * 12,) * 2)
+    shift = np.append(basis.center, level)
+    most = _add_products(
+        columns.table, shift, len(block), mixes, ends, weights, scores.counts, power, gram
+    )
+    upper = np.triu(gram[:rank, :rank])
+    return None if power and most >= FULL_LEVERAGE else upper + np.triu(upper, 1).T
+
+
+@compiled
+def _read_tile(table: Ints, shift: Floats, start: int, count: int, tile: Floats) -> None:
+    """Fill the rows of `tile` after the first with shifted columns."""
+    for j in range(len(shift)):
+        cells, middle = tile[j + 1], shift[j]
+        read_column(table, j, start, count, cells)
+        for row in range(count):
+            cells[row] -= middle
+
+
+@compiled
+def _mix(tile: Floats, mix: Floats, end: int, count: int, out: Floats) -> None:
+    out[:] = 0.0
+    for j in range(0, end, 4):
+        a, b, c, d = mix[j], mix[j + 1], mix[j + 2], mix[j + 3]
+        w, x, y, z = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
+        for row in range(count):
+            out[row] += a * w[row] + b * x[row] + c * y[row] + d * z[row]
+
+
+@compiled
+def _add_products(
+    table: Ints,
+    shift: Floats,
+    total: int,
+    mixes: Floats,
+    ends: Ints,
+    weights: Floats,
+    counts: bool,
+    power: float,
+    gram: Floats,
+) -> float:
+    """Returns the greatest leverage."""
+    rank, most = len(mixes) - 1, 0.0
+    tile, mixed, leverage = new_tile(mixes.shape[1]), new_tile(len(gram)), np.empty(TILE_ROWS)
+    tile[0], factors = 1.0, mixed[rank]
+    for start in range(0, total, TILE_ROWS):
+        count, leverage[:] = min(TILE_ROWS, total - start), 0.0
+        _read_tile(table, shift, start, count, tile)
+        for k in range(rank + 1):
+            _mix(tile, mixes[k], ends[k], count, mixed[k])
+        for k in range(rank if power else 0):
+            for row in range(count):
+                leverage[row] += mixed[k, row] ** 2
+        for row in range(count if len(weights) else 0):
+            weight = weights[start + row]
+            factors[row] *= np.sqrt(weight) if counts else weight
+            leverage[row] *= 1.0 if counts else weight
+        for row in range(count if power else 0):
+            most = max(most, leverage[row])
+            factors[row] /= 1 - leverage[row] if power == 1 else np.sqrt(1 - leverage[row])
+        for k in range(rank):
+            cells = mixed[k]
+            for row in range(count):
+                cells[row] *= factors[row]
+        add_tile_products(mixed, rank, count, gram)
+    return most
+
+
+def grouped_sums(block: Block, center: Floats, factors: Floats, groups: Ints, count: int) -> Floats:
+    """Each group's sum of factor * [1, dense - center]."""
+    columns, sums = Columns(block), np.zeros((count, len(center) + 1))
+    _add_by_group(columns.table, center, factors, np.require(groups, np.int64, "CW"), sums)
+    return sums
+
+
+@compiled
+def _add_by_group(table: Ints, center: Floats, factors: Floats, groups: Ints, sums: Floats) -> None:
+    tile = new_tile(sums.shape[1])
+    tile[0] = 1.0
+    for start in range(0, len(groups), TILE_ROWS):
+        count = min(TILE_ROWS, len(groups) - start)
+        _read_tile(table, center, start, count, tile)
+        for row in range(count):
+            group, factor = groups[start + row], factors[start + row]
+            for j in range(len(tile)):
+                sums[group, j] += factor * tile[j, row]
