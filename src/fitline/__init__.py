@@ -7,11 +7,11 @@ from fitline.errors import FitlineError, FitlineWarning
 
 if TYPE_CHECKING:
     from fitline.apps.report import report
-    from fitline.evaluation import evaluate
+    from fitline.evaluation import TimeOrder, evaluate
     from fitline.examples import example
     from fitline.fitting import fit
     from fitline.groups import fit_groups
-    from fitline.inference.comparison import compare
+    from fitline.comparing import compare
     from fitline.inference.error_kinds import Cluster, NeweyWest
     from fitline.lessons import from_weights, loss_table
     from fitline.model import Model, load
@@ -36,6 +36,7 @@ __all__ = [
     "Quantile",
     "Reading",
     "Ridge",
+    "TimeOrder",
     "compare",
     "evaluate",
     "example",
@@ -50,11 +51,11 @@ __all__ = [
 # Names load on first use, so that a job imports only what it needs.
 _HOMES = {
     "apps.report": ("report",),
-    "evaluation": ("evaluate",),
+    "evaluation": ("TimeOrder", "evaluate"),
     "examples": ("example",),
     "fitting": ("fit",),
     "groups": ("fit_groups",),
-    "inference.comparison": ("compare",),
+    "comparing": ("compare",),
     "inference.error_kinds": ("Cluster", "NeweyWest"),
     "lessons": ("from_weights", "loss_table"),
     "model": ("Model", "load"),

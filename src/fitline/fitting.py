@@ -149,6 +149,5 @@ def record(
     )
     warnings = (*source.warnings, *caveats.warnings(fitted), *solution.warnings)
     notes = (*source.notes, *solution.notes, *caveats.remarks(fitted))
-    return replace(
-        fitted, warnings=warnings, notes=notes + (covariance.notes if covariance else ())
-    )
+    notes += covariance.notes if covariance else ()
+    return replace(fitted, warnings=warnings, notes=notes) if warnings or notes else fitted

@@ -175,12 +175,12 @@ class Model:
         return importance.shares(self._fitted, seed)
 
     def influence(
-        self, data: Any, y: Any = None, *, reading: Reading | None = None
+        self, data: Any, y: Any = None, *, weights: Any = None, reading: Reading | None = None
     ) -> pl.DataFrame:
         """The `leverage`, `studentized` residual and `cooks_distance` of each training row."""
         from fitline import influence
 
-        return influence.influence(self._fitted, data, y, reading)
+        return influence.influence(self._fitted, data, y, reading, weights)
 
     def explain(self) -> list[str]:
         """What each term says, in the data's units."""

@@ -36,7 +36,7 @@ class Plan:
 
     @cached_property
     def label_cases(self) -> dict[str, Literal["keep", "ignore"] | None]:
-        """The columns that are used as labels, with the rule for letter case that each was given."""
+        """The columns that are used as labels, each with its rule for letter case."""
         cases: dict[str, Literal["keep", "ignore"] | None] = {}
         for factor in filter(self.is_label, self.formula.factors):
             cases[factor.name] = cases.get(factor.name) or factor.case

@@ -45,5 +45,6 @@ class Covariance:
 
     def std_err(self, basis: Basis) -> Floats:
         errors = self.deviations(basis.to_coef)
-        errors[list(self.undefined)] = np.nan
+        if self.undefined:
+            errors[list(self.undefined)] = np.nan
         return errors

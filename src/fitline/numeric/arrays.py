@@ -30,13 +30,22 @@ def beside(values: NDArray[Any], array: Array) -> Array:
 
 
 def to_host(array: Array) -> NDArray[Any]:
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, (np.ndarray, np.generic)):
         return np.asarray(array)
     return np.from_dlpack(array, device="cpu", copy=True)
 
 
+def column_ranges(matrix: Array) -> tuple[Floats, Floats]:
+    if isinstance(matrix, np.ndarray):
+        return np.minimum.reduce(matrix), np.maximum.reduce(matrix)
+    xp = namespace(matrix)
+    return to_host(xp.min(matrix, axis=0)), to_host(xp.max(matrix, axis=0))
+
+
 def row_norms(matrix: Floats) -> Floats:
     """The length of each row, even where its square would overflow or underflow."""
+    if matrix.size <= 256:
+        return np.hypot.reduce(matrix, axis=1, initial=0.0)
     squares = np.einsum("ij,ij->i", matrix, matrix)
     norms = np.sqrt(squares)
     extreme = (squares < 1e-250) | (squares > 1e250)

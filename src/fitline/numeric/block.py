@@ -114,13 +114,11 @@ class Block:
     def detached(self) -> "Block":
         """A copy in host memory, with one float64 matrix, that the caller's data cannot change."""
         pieces = [to_host(piece) for piece in self.dense] or [np.empty((len(self), 0))]
-        return replace(
-            self,
-            dense=(np.concatenate(pieces, axis=1, dtype=np.float64),),
-            y=to_host(self.y).astype(np.float64),
-            weights=None if self.weights is None else to_host(self.weights).copy(),
-            tags={},
-            heavy=False,
+        dense = np.concatenate(pieces, axis=1, dtype=np.float64)
+        y = to_host(self.y).astype(np.float64)
+        weights = None if self.weights is None else to_host(self.weights).copy()
+        return Block(
+            (dense,), self.dense_at, self.width, y, self.rows, weights, self.coded, {}, self.powers
         )
 
     def recoded(self, columns: Ints, width: int) -> "Block":
@@ -186,6 +184,8 @@ class Block:
 
     def tile_at(self) -> Ints:
         """Where the columns of a tile stand in [1, X, y]."""
+        if len(self.dense_at) == self.width:
+            return np.arange(self.width + 2)
         return np.concatenate(([0], self.dense_at, [self.width + 1]))
 
     def times(self, coef: Floats, center: Floats | None = None) -> Array:
@@ -249,14 +249,7 @@ class Block:
 
     def coded_transposed_times(self, vectors: Array) -> Floats:
         """The label terms' share of X' @ vectors; zero elsewhere."""
-        sums = np.zeros((self.width + 1, *vectors.shape[1:]))
-        for term in self.coded:
-            by_column = sums.reshape(len(sums), -1).T
-            for total, vector in zip(by_column, np.atleast_2d(vectors.T), strict=True):
-                values = vector if term.values is None else vector * term.values
-                total += np.bincount(term.codes, values, len(sums))
-        sums[0] = 0.0
-        return sums
+        return sums_by_code(self.coded, vectors, self.width)
 
     def matrix(self) -> Floats:
         """[1, X] written out in full. Only for a bounded number of host rows."""
@@ -268,6 +261,17 @@ class Block:
             at = self.dense_at if self.coded else slice(1, None)
             full[:, at] = self.dense[0] if len(self.dense) == 1 else np.hstack(self.dense)
         return full
+
+
+def sums_by_code(coded: Sequence[Coded], vectors: Array, width: int) -> Floats:
+    sums = np.zeros((width + 1, *vectors.shape[1:]))
+    for term in coded:
+        by_column, codes = sums.reshape(len(sums), -1).T, term.codes.astype(np.intp, copy=False)
+        for total, vector in zip(by_column, np.atleast_2d(vectors.T), strict=True):
+            values = vector if term.values is None else vector * term.values
+            total += np.bincount(codes, values, len(sums))
+    sums[0] = 0.0
+    return sums
 
 
 def _take(array: Array, rows: slice | Ints) -> Array:

@@ -18,7 +18,7 @@ def inverse_root(gram: Floats, floors: Floats) -> Floats:
     if size <= _LAPACK_SIZE:
         with suppress(np.linalg.LinAlgError):
             root = np.linalg.cholesky(gram, upper=True)
-            if (root.diagonal() ** 2 > floors).all():
+            if np.count_nonzero(root.diagonal() ** 2 > floors) == size:
                 return np.linalg.inv(root)
         if size == 1:
             return np.zeros((1, 1))

@@ -1,12 +1,14 @@
 """Weighted means and cross-products of [X, y], which merge without losing digits."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from fitline.numeric.arrays import Floats, Ints, namespace, to_host
-from fitline.numeric.block import Block
+from fitline.numeric.arrays import Floats, Ints, column_ranges, namespace, to_host
+from fitline.numeric.block import Block, sums_by_code
 
 KERNEL_COLUMNS = 256  # From here on BLAS is as fast.
 
@@ -46,7 +48,7 @@ class Moments:
 
     @property
     def finite(self) -> bool:
-        return bool(np.isfinite(self.offset).all())
+        return all(map(math.isfinite, self.offset.tolist()))
 
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.count and other.count):
@@ -127,13 +129,15 @@ def _by_tiles(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats, Floa
     xp, shifts = namespace(block.y), shift[block.tile_at()]
     size = len(shifts)
     gram, by_code = np.zeros((size, size)), np.zeros((block.width + 1 if block.coded else 0, size))
-    low, high = np.full(size, np.inf), np.full(size, -np.inf)
+    low: Any = np.inf
+    high: Any = -np.inf
     for rows, tile in block.tiles(shift):
-        np.minimum(low, to_host(xp.min(tile, axis=0)), out=low)
-        np.maximum(high, to_host(xp.max(tile, axis=0)), out=high)
+        least, greatest = column_ranges(tile)
+        low, high = np.minimum(low, least), np.maximum(high, greatest)
         if block.coded:
             weighted = tile if block.weights is None else tile * block.weights[rows, None]
-            by_code += block.take(rows).coded_transposed_times(weighted)
+            coded = [term.take(rows) for term in block.coded]
+            by_code += sums_by_code(coded, weighted, block.width)
         if block.weights is not None:
             tile *= xp.sqrt(block.weights[rows, None])
         gram += to_host(tile.T @ tile)

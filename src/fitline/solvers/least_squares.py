@@ -28,9 +28,11 @@ _MOST_PASSES = 12
 
 
 def solve(source: Source, moments: Moments) -> Solution:
-    sizes = np.maximum(np.abs(moments.low), np.abs(moments.high))
-    if sizes.max() > 1e100 or sizes[sizes > 0].min(initial=1.0) < 1e-100:
-        return _solve_rescaled(source, sizes)
+    ends = [abs(end) for end in moments.low.tolist() + moments.high.tolist() if end]
+    if max(ends, default=1.0) > 1e100 or min(ends, default=1.0) < 1e-100:
+        sizes = np.maximum(np.abs(moments.low), np.abs(moments.high))
+        if not 1e-100 <= sizes[sizes > 0].min() <= sizes.max() <= 1e100:
+            return _solve_rescaled(source, sizes)
     system = _System(moments, source.intercept)
     if not system.first_pass_suffices():
         for _ in range(_MOST_PASSES):
@@ -70,45 +72,39 @@ class _System:
         self.excess = (moments.shift - self.center) + moments.offset
         self.mixes = np.eye(size)
         self.mixes[0, 1:] = -self.center
-        self.mixed = np.zeros(size, dtype=bool)
-        means = np.append(float(intercept), self.excess)
+        self.mixed: list[int] = []  # The columns that a precise pass has replaced.
+        means = np.concatenate(([float(intercept)], self.excess))
         self.gram = means[:, None] * (weight * means)
         self.gram[1:, 1:] += moments.scatter
         squares = np.abs(self.gram.diagonal())
         self.total_norm = math.sqrt(squares[-1])
-        self.norms = np.sqrt(squares + weight * self.mixes[0] ** 2 * intercept)
-        self.cancellation = np.ones(size)
-        np.divide(moments.mass, squares[1:], out=self.cancellation[1:], where=squares[1:] > 0)
-        np.maximum(self.cancellation, 1.0, out=self.cancellation)
+        self.norms = np.sqrt(squares + weight * intercept * self.mixes[0] ** 2)
+        # Each column's rounding errors are in proportion to this sum of squares.
+        self.mass = np.maximum(squares, np.concatenate(([0.0], moments.mass)))
         self._factor()
 
     def _factor(self) -> None:
-        squares = np.abs(self.gram.diagonal())
-        lengths = np.sqrt(squares[:-1])
-        lengths[lengths == 0] = 1.0
         # A column is dependent if what is left of it is within the rounding of its own values.
         self.noise = DATA_NOISE * self.norms
-        if self.mixed.any():
+        if self.mixed:
             self.noise[self.mixed] = DATA_NOISE * (self.norms @ np.abs(self.mixes[:, self.mixed]))
-        floors = (self.noise[:-1] / lengths) ** 2
-        unit_gram = self.gram[:-1, :-1] / lengths
-        unit_gram /= lengths[:, None]
-        root = inverse_root(unit_gram, np.maximum(floors, SMALLEST_PIVOT))
+        noise_floor, rounding_floor = self.noise[:-1] ** 2, SMALLEST_PIVOT * self.mass[:-1]
+        self.root = root = inverse_root(
+            self.gram[:-1, :-1], np.maximum(noise_floor, rounding_floor)
+        )
         self.kept = root.diagonal() > 0
-        self.dependent = ~self.kept & ((floors >= SMALLEST_PIVOT) | (squares[:-1] == 0))
-        self.growth = np.einsum("ij,ij->j", root, root) * self.cancellation[:-1]
-        root /= lengths[:, None]
-        self.root = root
+        self.dependent = ~self.kept & (noise_floor >= rounding_floor)
+        self.growth = self.mass[:-1] @ (root * root)
         self.explained = self.gram[:-1, -1] @ root
-        self.residual_squares = max(float(squares[-1] - self.explained @ self.explained), 0.0)
+        self.residual_squares = max(float(self.gram[-1, -1] - self.explained @ self.explained), 0.0)
         self.transform = self._unmixed(root)
         self.coef = self.transform @ self.explained - self.mixes[:-1, -1]
-        self.sensitivity = np.sqrt(np.einsum("ij,ij->i", self.transform, self.transform))
+        self.sensitivity = np.sqrt(np.vecdot(self.transform, self.transform))
 
     def _unmixed(self, root: Floats) -> Floats:
         """`mixes @ root`, using that most of `mixes` is the identity."""
         transform = root.copy()
-        if (mixed := np.flatnonzero(self.mixed[:-1])).size:
+        if mixed := self.mixed[:-1]:
             transform[mixed] = 0.0
             transform += self.mixes[:-1, mixed] @ root[mixed]
         transform[0] = self.mixes[0, :-1] @ root
@@ -116,19 +112,17 @@ class _System:
 
     def first_pass_suffices(self) -> bool:
         """Whether a bound on rounding error is small for every coefficient and standard error."""
-        if not (self.kept | self.dependent).all():
+        if np.count_nonzero(self.kept | self.dependent) < len(self.kept):
             return False
-        squares = np.abs(self.gram.diagonal()) * self.cancellation
-        size = math.sqrt(squares[-1] + self.coef[1:] ** 2 @ squares[1:-1])
-        growth, residual = float(self.growth.max()), math.sqrt(self.residual_squares)
-        allowed = TOLERANCE / (2 * EPSILON)
+        size = math.sqrt(self.mass[-1] + self.coef[1:] ** 2 @ self.mass[1:-1])
+        growth, allowed = max(self.growth.tolist()), TOLERANCE / (2 * EPSILON)
         if growth > allowed or size * size > allowed * self.residual_squares:
             return False
+        errors = self.sensitivity * (math.sqrt(growth) * size / allowed)
+        errors[0] += abs(self.center[-1]) / allowed
         # A coefficient near zero is judged against the noise in the data instead.
-        scales = np.maximum(np.abs(self.coef), 0.01 * residual * self.sensitivity)
-        errors = self.sensitivity * (math.sqrt(growth) * size)
-        errors[0] += abs(self.center[-1])
-        return bool((errors <= allowed * scales).all())
+        noise = self.sensitivity * (0.01 * math.sqrt(self.residual_squares))
+        return not np.count_nonzero(errors > np.maximum(np.abs(self.coef), noise))
 
     def _suspects(self) -> Mask:
         unsure = ~self.kept | (self.growth > _SUSPECT_GROWTH)
@@ -141,7 +135,7 @@ class _System:
         earlier = np.arange(len(self.root))[:, None] < chosen
         shares = (self.root.T @ self.gram[:-1, chosen]) * earlier
         self.mixes[:-1, chosen] -= self.transform @ shares
-        for column in np.flatnonzero(self.dependent & self.mixed[:-1])[::-1]:
+        for column in [at for at in reversed(self.mixed[:-1]) if self.dependent[at]]:
             later = chosen[chosen > column]
             self.mixes[:, later] -= np.outer(self.mixes[:, column], self.mixes[column, later])
         products = source.reduce(partial(precise.gram_times, directions=self.mixes[:, chosen]))
@@ -151,7 +145,8 @@ class _System:
         among = np.triu(measured[chosen])
         measured[chosen] = among + np.triu(among, 1).T
         self.gram[:, chosen], self.gram[chosen] = measured, measured.T
-        self.mixed[chosen], self.cancellation[chosen] = True, 1.0
+        self.mixed = sorted({*self.mixed, *chosen.tolist()})
+        self.mass[chosen] = np.abs(among.diagonal())
         self._factor()
 
     def has_settled(self) -> bool:
@@ -163,8 +158,9 @@ class _System:
         return bool(is_small or correction <= self.noise[-1] / 8)
 
     def solution(self) -> Solution:
-        center, excess = self.center[:-1], self.excess[:-1] * self.intercept
-        transform = self.transform if self.kept.all() else self.transform[:, self.kept]
+        center, excess = self.center[:-1], self.excess[:-1]
+        left_out = [column for column, kept in enumerate(self.kept.tolist()) if not kept]
+        transform = self.transform[:, self.kept] if left_out else self.transform
         intercept_row = transform[0].copy()
         level = 0.0
         if self.intercept:
@@ -180,11 +176,7 @@ class _System:
             train_loss=residual_norm**2 / self.moments.weight,
             residual_norm=residual_norm,
             total_norm=self.total_norm,
-            dropped={
-                int(column): self._determined_by(column)
-                for column in np.flatnonzero(~self.kept)
-                if column > 0
-            },
+            dropped={column: self._determined_by(column) for column in left_out if column},
         )
 
     def _determined_by(self, column: int) -> tuple[int, ...]:

@@ -62,8 +62,9 @@ class TableSource(PlannedSource):
         plan = learning.with_constants(plan, self.rules, reduce)
         plan = replace(plan, provisional=bool(plan.label_cases))
         # Clean data pays for no checks: NaN and infinity show in the sums.
-        for self._trusting in (True, False) if self.in_memory else (False,):
-            found = reduce(partial(_learn, statistic, plan, self.rules, self._trusting), _join)
+        for trusting in (True, False) if self.in_memory else (False,):
+            self._trusting = trusting
+            found = reduce(partial(_learn, statistic, plan, self.rules, trusting), _join)
             if found.summary.finite:
                 break
         self.plan, self.tally, summary = found

@@ -54,6 +54,10 @@ class Table:
         """One picklable table per file."""
         return [Table([source], source.name, self._decimal) for source in self._sources]
 
+    def stored_type(self, name: str) -> pl.DataType:
+        """The dtype in which the first source holds a column. Text files hold strings."""
+        return self._sources[0].head(name).dtype
+
     def guess(self, wanted: Wanted) -> dict[str, Kind]:
         """Kinds from the first rows. `wanted` gives each column's type, or None to infer it."""
         source, kinds, blank = self._sources[0], {}, {}
