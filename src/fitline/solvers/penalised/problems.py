@@ -1,0 +1,95 @@
+"""The mean squared error as a quadratic in the weights, held as a Gram matrix or as rows.
+
+Its Gram matrix is G, its covariances with the target are c, and MSE = y² - 2 c·w + w·Gw.
+Where a method takes `weights`, that is one vector or a row for each of several fits.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from fitline.numeric.arrays import EPSILON, Floats, Ints
+
+_SPARE_COLUMNS = 200
+
+
+class Problem(ABC):
+    covariances: Floats
+    target_square: float
+    lengths: Floats
+    """The root of G's diagonal."""
+    working_size: int
+    """How many columns' Gram matrix is cheap to form."""
+
+    @abstractmethod
+    def gram(self, columns: Ints) -> Floats:
+        """A copy of those rows and columns of G."""
+
+    @abstractmethod
+    def pull(self, weights: Floats) -> Floats:
+        """c - Gw: each column's covariance with the residuals."""
+
+    @abstractmethod
+    def ridge_path(self, strengths: Floats) -> Floats:
+        """Every ridge fit from one eigendecomposition."""
+
+    def solve(self, columns: Ints, ridge: float, right: Floats) -> Floats:
+        """(G + ridge I)⁻¹ right, on those columns."""
+        return _solve_shifted(self.gram(columns), ridge, right)
+
+
+class Tall(Problem):
+    def __init__(self, products: Floats) -> None:
+        """`products` are the mean products of [X, y]."""
+        self._gram, self.covariances = products[:-1, :-1], products[-1, :-1]
+        self.target_square = float(products[-1, -1])
+        self.lengths = np.sqrt(self._gram.diagonal())
+        self.working_size = len(self.lengths)
+
+    def gram(self, columns: Ints) -> Floats:
+        return self._gram[columns].take(columns, axis=1)
+
+    def pull(self, weights: Floats) -> Floats:
+        return self.covariances - weights @ self._gram
+
+    def ridge_path(self, strengths: Floats) -> Floats:
+        return _spectral_solve(self._gram, strengths, self.covariances)
+
+
+class Wide(Problem):
+    def __init__(self, columns: Floats) -> None:
+        """`columns` is [X, y] transposed, with each row times the root of its share of weight."""
+        self._columns, self._target = columns[:-1], columns[-1]
+        self.covariances = self._columns @ self._target
+        self.target_square = float(self._target @ self._target)
+        self.lengths = np.sqrt(np.einsum("ij,ij->i", self._columns, self._columns))
+        self.working_size = len(self._target) + _SPARE_COLUMNS
+
+    def gram(self, columns: Ints) -> Floats:
+        chosen = self._columns[columns]
+        return chosen @ chosen.T
+
+    def pull(self, weights: Floats) -> Floats:
+        used = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
+        return (self._target - weights[..., used] @ self._columns[used]) @ self._columns.T
+
+    def ridge_path(self, strengths: Floats) -> Floats:
+        by_row = _spectral_solve(self._columns.T @ self._columns, strengths, self._target)
+        return by_row @ self._columns.T
+
+    def solve(self, columns: Ints, ridge: float, right: Floats) -> Floats:
+        if len(columns) <= len(self._target):
+            return super().solve(columns, ridge, right)
+        chosen = self._columns[columns]  # Woodbury's identity needs only a matrix of rows by rows.
+        return (right - chosen @ _solve_shifted(chosen.T @ chosen, ridge, right @ chosen)) / ridge
+
+
+def _solve_shifted(gram: Floats, ridge: float, right: Floats) -> Floats:
+    # A ridge smaller than the diagonal's rounding would leave dependent columns singular.
+    gram.flat[:: len(gram) + 1] += np.maximum(ridge, 64 * EPSILON * gram.diagonal())
+    return np.linalg.solve(gram, right)
+
+
+def _spectral_solve(gram: Floats, ridges: Floats, right: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(gram)
+    return (right @ vectors / (np.maximum(values, 0.0) + ridges[:, None])) @ vectors.T
