@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitline.errors import require, warn
+from fitline.errors import FitlineError, require, warn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +21,9 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#2
 MUTED = "#6B7280"
 FAINT = "#E5E7EB"
 MOST_DOTS = 10_000
+ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "frameon": False}
+"""Where a legend hides nothing."""
+_UNLABELLED = ("_child", "_nolegend_", "_container")
 
 
 def axes(ax: Axes | None = None, projection: str | None = None) -> Any:
@@ -29,6 +32,18 @@ def axes(ax: Axes | None = None, projection: str | None = None) -> Any:
         return ax
     figure = require("matplotlib.pyplot", "plot").figure(figsize=(7, 4.6), layout="constrained")
     return tidy(figure.add_subplot(projection=projection))
+
+
+def space(ax: Axes | None = None) -> Any:
+    """Three-dimensional axes, in which artists are drawn in the order given."""
+    if ax is not None and ax.name != "3d":
+        raise FitlineError('This figure needs 3D axes: figure.add_subplot(projection="3d").')
+    drawn = axes(ax, "3d")
+    drawn.computed_zorder = False
+    drawn.set_box_aspect(None, zoom=0.88)  # Leaves room for the labels, which layout overlooks.
+    drawn.locator_params(nbins=3)
+    drawn.tick_params(axis="z", pad=6)
+    return drawn
 
 
 def tidy(ax: Axes) -> Axes:
@@ -41,16 +56,28 @@ def tidy(ax: Axes) -> Axes:
     return ax
 
 
-def label(ax: Axes, x: str | None = None, y: str | None = None, title: str | None = None) -> None:
+def label(
+    ax: Any,
+    x: str | None = None,
+    y: str | None = None,
+    title: str | None = None,
+    z: str | None = None,
+) -> None:
     """Name the axes and the figure, with the text exactly as given."""
     for write, text in ((ax.set_xlabel, x), (ax.set_ylabel, y), (ax.set_title, title)):
         if text is not None:
             write(text, **text_style(text))
+    if z is not None:
+        ax.xaxis.labelpad = ax.yaxis.labelpad = 9
+        ax.set_zlabel(z, labelpad=16, **text_style(z))
 
 
 def legend(ax: Axes, **options: Any) -> None:
     """A legend of the labelled artists, with their text exactly as given."""
-    handles, texts = ax.get_legend_handles_labels()
+    # Matplotlib would leave out a label such as "_price = 2·size", so only its own are skipped.
+    artists = (*ax.lines, *ax.collections, *ax.patches, *ax.containers)
+    handles = [a for a in artists if not str(a.get_label() or "_child").startswith(_UNLABELLED)]
+    texts = [" " * str(a.get_label()).startswith("_") + str(a.get_label()) for a in handles]
     box = ax.legend(handles, texts, **{"framealpha": 0.9, "edgecolor": FAINT, **options})
     for text in box.get_texts():
         text.set(**text_style(*texts))
