@@ -27,7 +27,7 @@ def notes(
         if powers == (1,) and (rows := (column < low - margin) | (column > high + margin)).any():
             outside |= rows
             name = Factor(term[0].expression).name
-            ends = [_shown(end, fitted.plan.types.get(name)) for end in (low, high)]
+            ends = [shown(end, fitted.plan.types.get(name)) for end in (low, high)]
             yield (
                 rows,
                 f"Extrapolation: '{name}' is outside its training range, {' to '.join(ends)}.",
@@ -54,5 +54,6 @@ def notes(
         )
 
 
-def _shown(value: float, kind: str | None) -> str:
+def shown(value: float, kind: str | None) -> str:
+    """A value of a column of this type."""
     return str(np.datetime64(int(value // 1), "D")) if kind == "date" else f"{value:,.10g}"
