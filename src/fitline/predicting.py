@@ -172,6 +172,7 @@ def _over_table(plan: Plan, rows: Rows, on_rows: Callable[[NewRows], Predicted])
         wanted = {rows.table.names[0]: "label"}
 
     def job(kinds: dict[str, Kind]) -> list[Predicted]:
+        plan.check_units(kinds, names)
         return rows.reduce(
             kinds, lambda piece: [on_rows(NewRows.of_piece(plan, piece, names))], operator.add
         )
@@ -233,6 +234,7 @@ def write_predictions(
     failures: Counter[str] = Counter()
 
     def frames(kinds: dict[str, Kind]) -> Iterator[pl.DataFrame]:
+        fitted.plan.check_units(kinds, names)
         failures.clear()
         for part in ordered_map(
             partial(annotated, fitted, interval, names), rows.pieces(kinds, True)

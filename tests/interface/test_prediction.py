@@ -91,3 +91,10 @@ def test_a_damaged_or_newer_file_is_refused(model, tmp_path, damage, message):
     path.write_text(damage(path.read_text()))
     with pytest.raises(fitline.FitlineError, match=message):
         fitline.load(path)
+
+
+def test_other_units_are_refused():
+    model = fitline.fit("y", {"mass": ["1 kg", "2 kg", "4 kg"], "y": [3, 5, 9]})
+    assert_allclose(model.predict({"mass": ["3 kg"]}), model.predict({"mass": 3}))
+    with pytest.raises(fitline.FitlineError, match="in kg, but this data has it in lb"):
+        model.predict({"mass": "3 lb"})

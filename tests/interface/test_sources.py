@@ -106,3 +106,11 @@ def test_an_id_column_is_refused_by_name(rows):
 def test_bad_arguments(X, y, settings, message):
     with pytest.raises(fitline.FitlineError, match=message):
         fitline.fit(X, y, **settings)
+
+
+def test_a_dot_leaves_out_an_empty_column(tmp_path):
+    (path := tmp_path / "data.csv").write_text("x,remarks,y\n1,,3\n2,,5\n4,,9\n")
+    with pytest.warns(fitline.FitlineWarning, match="'remarks': it is empty"):
+        assert_allclose(fitline.fit("y", path).coef, [1, 2])
+    with pytest.raises(fitline.FitlineError, match="3 in 'remarks'"):
+        fitline.fit("y ~ x + remarks", path)

@@ -12,7 +12,7 @@ import numpy as np
 from fitline.errors import FitlineError, suggest
 from fitline.formula import Column, Factor, Formula, Term, quoted
 from fitline.numeric.arrays import Ints
-from fitline.tables import match_level, merge_spellings
+from fitline.tables import Kind, match_level, merge_spellings
 
 MOST_LABEL_COLUMNS = 5_000
 MOST_COLUMNS = 8_000  # Where a p x p matrix is needed: it then takes 0.5 GB.
@@ -25,6 +25,8 @@ Parts: TypeAlias = tuple[str, ...] | tuple[int, ...]
 class Plan:
     formula: Formula
     types: dict[str, Literal["number", "date", "label"]]
+    units: dict[str, str] = field(default_factory=dict)
+    """The currency, percent sign or unit that stood beside a column's numbers."""
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     constants: dict[str, tuple[float, float]] = field(default_factory=dict)
     fills: dict[str, float | str] = field(default_factory=dict)
@@ -126,6 +128,14 @@ class Plan:
     def names(self) -> list[str]:
         return self.augmented_names[self.shown]
 
+    def check_units(self, kinds: Mapping[str, Kind], names: Mapping[str, str]) -> None:
+        """Refuse new data in other units. `names` gives its spelling of each column."""
+        for name, unit in self.units.items():
+            if name in names and (other := kinds[names[name]].unit) not in ("", unit):
+                raise FitlineError(
+                    f"The model has '{name}' in {unit}, but this data has it in {other}. Convert it."
+                )
+
     def joined(self, other: "Plan") -> "Plan":
         """A provisional plan with the levels of both."""
         levels = {
@@ -171,6 +181,10 @@ def _sorted_levels(levels: Iterable[str]) -> tuple[str, ...]:
     by_letter = sorted(set(levels), key=lambda level: (level.casefold(), level))
     is_number = all(level.removeprefix("-").replace(".", "", 1).isdecimal() for level in by_letter)
     return tuple(sorted(by_letter, key=float) if is_number else by_letter)
+
+
+def units_of(kinds: Mapping[str, Kind]) -> dict[str, str]:
+    return {name: kind.unit for name, kind in kinds.items() if kind.unit}
 
 
 def removal_advice(term: Term) -> str:

@@ -1,17 +1,17 @@
 """A formula over a table's rows, as a source of blocks."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple
 
 from fitline.design.piece import Piece
-from fitline.design.plan import Plan, removal_advice
+from fitline.design.plan import Plan, removal_advice, units_of
 from fitline.design.tally import Tally
 from fitline.design.training import WEIGHTS, RowRules, training_block, usable_rows
 from fitline.errors import FitlineError, listed
-from fitline.formula import Column, Factor, parse
+from fitline.formula import Column, Factor, Formula, parse
 from fitline.numeric.block import Block
 from fitline.numeric.source import Result, Summary
 from fitline.numeric.threads import ordered_map
@@ -32,14 +32,21 @@ class TableSource(PlannedSource):
 
         tags = {role: found(tag) for role, tag in rules.tags.items()}
         self.rows, self.rules = rows, replace(rules, weights=found(rules.weights), tags=tags)
-        left_out = {*table.row_numbers, *self.rules.columns}
-        parsed = parse(formula, [name for name in table.names if name not in left_out], table.find)
-        self.formula = parsed if intercept else replace(parsed, intercept=False)
-        if not (self.formula.terms or self.formula.intercept):
-            raise FitlineError("There is no term and no intercept: nothing is left to fit.")
+        self._text, self._allows_intercept = formula, intercept
+        self.formula = self._parsed(left_out=())
         self.intercept, self.counts = self.formula.intercept, rules.counts
         self.in_memory = rows.in_memory
         self._held: list[Block] | None = None
+
+    def _parsed(self, left_out: Collection[str]) -> Formula:
+        table = self.rows.table
+        unused = {*left_out, *table.row_numbers, *self.rules.columns}
+        formula = parse(
+            self._text, [name for name in table.names if name not in unused], table.find
+        )
+        if not (formula.terms or self._allows_intercept):
+            raise FitlineError("There is no term and no intercept: nothing is left to fit.")
+        return formula if self._allows_intercept else replace(formula, intercept=False)
 
     def first_pass(self, statistic: Callable[[Block], Summary]) -> Summary:
         return self.rows.with_kinds(self._wanted(), partial(self._first_pass, statistic))
@@ -54,7 +61,9 @@ class TableSource(PlannedSource):
 
     def _first_pass(self, statistic: Callable[[Block], Summary], kinds: dict[str, Kind]) -> Summary:
         self.kinds, self._held, self.warnings = kinds, None, ()
-        plan = Plan(self.formula, {name: kind.type for name, kind in kinds.items()})
+        plan = Plan(
+            self.formula, {name: kind.type for name, kind in kinds.items()}, units_of(kinds)
+        )
         self._refuse_text(plan)
         reduce = partial(self.rows.reduce, kinds)
         if self.rules.missing == "fill":
@@ -68,6 +77,12 @@ class TableSource(PlannedSource):
             if found.summary.finite:
                 break
         self.plan, self.tally, summary = found
+        empty = [name for name, gaps in self.tally.gaps.items() if gaps == self.tally.read]
+        if empty and (formula := self._parsed(left_out=empty)) != self.formula:
+            self.formula = formula
+            summary = self.first_pass(statistic)
+            self.warnings += tuple(f"Dropped '{name}': it is empty." for name in empty)
+            return summary
         self._check_rows()
         self.notes, self.warnings = self.tally.notes, (*self.warnings, *self.tally.warnings())
         if self.plan.provisional:
