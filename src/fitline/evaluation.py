@@ -78,6 +78,8 @@ def evaluate_with(
         settings = replace(settings, missing=settings.missing or "drop")
         reopen = partial(settings.open, formula, data, tags)
         outcome = refitting.validate(source, scheme, settings, reopen)
+    if not is_exhaustive and source.tally.read < scheme.count:
+        notes.append("There are fewer rows than folds, so each row was held out alone.")
     return _result(source, LEAVE_ONE_OUT if is_exhaustive else scheme.description, outcome, notes)
 
 
@@ -145,21 +147,20 @@ def _leave_one_out(source: PlannedSource, scheme: Scheme, moments: FoldMoments |
 
 def _result(source: PlannedSource, folds: str, outcome: Outcome, notes: list[str]) -> Evaluation:
     totals, target = outcome.totals, source.plan.formula.target
-    if not totals.rows:
+    # Without categories, only leave-one-out finds rows that the others say nothing about.
+    unseen = "a category unseen in training" if source.plan.label_cases else "leverage 1"
+    if totals.unseen and not totals.rows:
         raise FitlineError(
-            "No held-out row could be predicted: "
-            + (
-                "each has a category that its training rows lack. Choose other folds, or leave "
-                "that column out."
-                if totals.unseen
-                else "validation needs rows in two or more folds."
-            )
+            f"No held-out row could be predicted: each has {unseen}. Choose other folds, or "
+            "fewer terms."
         )
+    if not totals.rows:
+        raise FitlineError("Validation needs rows in two or more folds. Give it more rows.")
     warnings = [*source.tally.warnings(), *outcome.warnings]
     if totals.unseen:
         warnings.append(
-            f"Left out of the scores: {counted(totals.unseen, 'held-out row')} with a category "
-            "unseen in training, which cannot be predicted."
+            f"Left out of the scores: {counted(totals.unseen, 'held-out row')} with {unseen}, "
+            "which cannot be predicted."
         )
     if target.column is None and expressions.can_undo(target.expression):
         notes = [f"Errors are in the units of '{target.columns[0]}', not of {target.name}.", *notes]

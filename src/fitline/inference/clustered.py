@@ -8,6 +8,7 @@ import polars as pl
 from fitline.inference import labels
 from fitline.inference.error_kinds import CLUSTER
 from fitline.inference.scores import Scores
+from fitline.numeric import group_keys
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
 from fitline.numeric.source import Source
@@ -16,7 +17,7 @@ from fitline.numeric.source import Source
 def sums(source: Source, scores: Scores, name: str) -> tuple[Floats, list[str]]:
     """A row for each cluster, and notes on spellings that were merged."""
     [(spellings, found)] = source.reduce(lambda block: _Sums.of(scores, block)).compacted().parts
-    clusters, notes = labels.merged(name, spellings)
+    clusters, notes = labels.merged(name, spellings.to_series())
     if (count := int(clusters.max()) + 1) < len(found):
         found = np.column_stack([np.bincount(clusters, column, count) for column in found.T])
     return found @ scores.basis.transform, notes
@@ -24,12 +25,12 @@ def sums(source: Source, scores: Scores, name: str) -> tuple[Floats, list[str]]:
 
 @dataclass(frozen=True)
 class _Sums:
-    parts: tuple[tuple[pl.Series, Floats], ...]
+    parts: tuple[tuple[pl.DataFrame, Floats], ...]
     """Distinct labels, with each one's sum of weighted residual times [1, X - center]."""
 
     @classmethod
     def of(cls, scores: Scores, block: Block) -> "_Sums":
-        spellings, groups = labels.encode(block.tags[CLUSTER])
+        spellings, groups = group_keys.encode([block.tags[CLUSTER]])
         block = replace(block, tags={}) if block.on_host else block.detached()
         factors = scores.residuals(block)
         if block.weights is not None:
@@ -47,7 +48,9 @@ class _Sums:
         if len(self.parts) == 1:
             return self
         spellings, found = zip(*self.parts, strict=True)
-        distinct, groups = labels.encode(pl.concat(spellings, how="vertical"))
+        distinct, groups = group_keys.encode(
+            pl.concat(spellings, how="vertical_relaxed").get_columns()
+        )
         total, start = np.zeros((len(distinct), found[0].shape[1])), 0
         for part in found:
             total[groups[start : start + len(part)]] += part
@@ -59,7 +62,7 @@ def _grouped_sums(
     block: Block, center: Floats, factors: Floats, groups: Ints, count: int
 ) -> Floats:
     at = block.tile_at()[:-1]
-    if block.heavy:
+    if block.is_compiled:
         from fitline.inference import score_kernels
 
         dense = score_kernels.grouped_sums(block, center[at[1:] - 1], factors, groups, count)

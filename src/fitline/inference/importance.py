@@ -52,7 +52,7 @@ def shares(fitted: Fitted, seed: int = 0) -> dict[str, float]:
     # By name, so that sampled orders do not depend on the formula's.
     present = sorted(name for name, columns in groups.items() if columns.size)
     target = _target(fitted, kept, root, lengths)
-    found = shapley.shares([groups[name] for name in present], target, seed) if present else []
+    found = shapley.shares([groups[name] for name in present], target, seed)
     return dict.fromkeys(names, 0.0) | dict(zip(present, map(float, found), strict=True))
 
 
@@ -67,7 +67,7 @@ def _factor(fitted: Fitted, wanted: str) -> tuple[Ints, Floats, Floats]:
     kept = np.flatnonzero(~np.isnan(fitted.coef[1:])) + 1
     inverse = basis.transform[kept, int(fitted.plan.formula.intercept) :]
     lengths = row_norms(inverse)
-    return kept, np.linalg.inv(inverse / lengths[:, None]), lengths
+    return kept, np.asarray(np.linalg.inv(inverse / lengths[:, None])), lengths
 
 
 def _target(fitted: Fitted, kept: Ints, root: Floats, lengths: Floats) -> Floats:
@@ -78,7 +78,7 @@ def _target(fitted: Fitted, kept: Ints, root: Floats, lengths: Floats) -> Floats
     products = profile.with_target
     if not fitted.plan.formula.intercept:
         products = products + profile.weight * profile.mean * profile.mean[-1]
-    return np.linalg.solve(root.T, products[kept - 1] * lengths / solution.total_norm)
+    return np.asarray(np.linalg.solve(root.T, products[kept - 1] * lengths / solution.total_norm))
 
 
 def _by_name(fitted: Fitted, values: Floats) -> dict[str, float]:

@@ -17,10 +17,6 @@ def is_column(values: Any) -> bool:
     return has_rows and not isinstance(values, str | bytes | dict | set | np.generic)
 
 
-def is_ordered(labels: pl.Series) -> bool:
-    return labels.dtype.is_numeric() or labels.dtype.is_temporal()
-
-
 def as_series(values: Any) -> pl.Series:
     """A label for each row, from any kind of column, with null for a gap."""
     if not isinstance(values, pl.Series):
@@ -29,15 +25,15 @@ def as_series(values: Any) -> pl.Series:
         raise FitlineError("Clusters and folds need one number or text label for each row.")
     if values.dtype.is_float():
         return values.fill_nan(None)
-    if is_ordered(values):
-        return values
+    if values.dtype.is_numeric() or values.dtype.is_temporal():
+        return values.to_physical()
     text = values.cast(pl.String)
     return text.set(text.str.strip_chars() == "", None)
 
 
 def _converted(values: Any) -> pl.Series:
     if hasattr(values, "isna") and np.asarray(values).dtype == object:
-        values = np.where(values.isna(), None, np.asarray(values))
+        values = values.to_numpy(dtype=object, na_value=None)
     elif hasattr(values, "__dlpack_device__") and hasattr(values, "ndim"):
         values = to_host(values)
     elif not isinstance(values, list | tuple):
@@ -47,23 +43,6 @@ def _converted(values: Any) -> pl.Series:
         if values.dtype != object:
             return pl.Series(values)
     return pl.Series([None if cell != cell else cell for cell in values], strict=False)
-
-
-def encode(labels: pl.Series) -> tuple[pl.Series, Ints]:
-    """The distinct labels, and each row's index among them."""
-    if labels.dtype.is_numeric() and len(labels) and not labels.null_count():
-        values = labels.to_numpy()
-        low, high = values.min().item(), values.max().item()
-        if high - low <= 4 * len(values) and max(-low, high) < 2**53:  # Numbered IDs need no hash.
-            whole = values.astype(np.intp, copy=False)
-            if labels.dtype.is_integer() or (whole == values).all():
-                offsets = whole - int(low)
-                used = np.bincount(offsets) > 0
-                found = pl.Series(np.flatnonzero(used) + int(low)).cast(labels.dtype)
-                return found, offsets if used.all() else (np.cumsum(used) - 1).take(offsets)
-    found = labels.unique()
-    indices = pl.int_range(len(found), dtype=pl.Int64, eager=True)
-    return found, labels.replace_strict(found, indices, return_dtype=pl.Int64).to_numpy()
 
 
 def merged(name: str, spellings: pl.Series) -> tuple[Ints, list[str]]:

@@ -30,7 +30,7 @@ def products(scores: "Scores", block: Block, power: float) -> Floats | None:
     mixes[rank, 0] = 0.0
     level = line.level + (basis.center - line.center) @ line.coef[1:]
     ends = mixes.shape[1] - np.argmax(mixes[:, ::-1] != 0, axis=1)
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", "CW")
+    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
     columns, gram = Columns(block), np.zeros((-(-(rank + 1) // 12) * 12,) * 2)
     shift = np.append(basis.center, level)
     most = _add_products(
@@ -102,7 +102,7 @@ def _add_products(
 def grouped_sums(block: Block, center: Floats, factors: Floats, groups: Ints, count: int) -> Floats:
     """Each group's sum of factor * [1, dense - center]."""
     columns, sums = Columns(block), np.zeros((count, len(center) + 1))
-    _add_by_group(columns.table, center, factors, np.require(groups, np.int64, "CW"), sums)
+    _add_by_group(columns.table, center, factors, np.require(groups, np.int64, ["C", "W"]), sums)
     return sums
 
 

@@ -32,7 +32,7 @@ class Scores:
         """
         rank, block = self.basis.rank, replace(block, tags={})
         products, pull, pinned = np.zeros((rank, rank)), np.zeros(block.width + 1), 0
-        if block.heavy and block.on_host and not block.coded and block.width <= _KERNEL_COLUMNS:
+        if block.is_compiled and not block.coded and block.width <= _KERNEL_COLUMNS:
             from fitline.inference import score_kernels
 
             if (found := score_kernels.products(self, block, power)) is not None:

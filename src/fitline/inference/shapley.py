@@ -16,6 +16,8 @@ _RIDGE = 1e-13  # Keeps nearly dependent groups from dividing by rounding error.
 
 def shares(groups: Sequence[Floats], target: Floats, seed: int) -> Floats:
     """`groups` and `target` are in orthonormal coordinates. The shares sum to |target|²."""
+    if not groups:
+        return np.zeros(0)
     # Large groups go first, where there are still few subsets.
     order = np.argsort([-group.shape[1] for group in groups], kind="stable")
     sizes = [groups[at].shape[1] for at in order]

@@ -37,7 +37,7 @@ def wald(covariance: Covariance, combinations: Floats, gaps: Floats) -> FTest:
     lengths = row_norms(roots)
     if not (covariance.scale > 0 and (lengths > 0).all() and roots.shape[1] >= count):
         return FTest(math.nan, count, freedom)
-    triangle = np.linalg.qr((roots / lengths[:, None]).T, mode="r")
+    triangle = np.asarray(np.linalg.qr((roots / lengths[:, None]).T, mode="r"))
     if np.abs(triangle.diagonal()).min() < (1e-14 if covariance.root is None else 1e-7):
         return FTest(math.nan, count, freedom)
     scores = np.linalg.solve(triangle.T, gaps / lengths / covariance.scale)

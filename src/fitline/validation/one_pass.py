@@ -142,7 +142,7 @@ class _Scorer:
         return totals + Totals.of(actual, predicted, baseline, block.weights, self.counts), [sample]
 
     def _predict(self, block: Block, folds: Ints) -> Array:
-        if block.heavy and block.on_host and self.lines:
+        if block.is_compiled and self.lines:
             from fitline.validation import kernels
 
             return kernels.predict(block, folds, self.lines)
@@ -158,7 +158,9 @@ class _Sampled(PlannedSource):
 
     def __init__(self, rows: Block, moments: Moments, plan: Plan, rules: RowRules) -> None:
         few = rows.take(chosen(rows.rows, SAMPLE_ROWS / moments.count))
-        self.survey = Survey(moments, Sample(few, moments.count, SAMPLE_ROWS))
+        self.survey = Survey(
+            moments, Sample(few, moments.count, SAMPLE_ROWS), head=few.take(slice(0))
+        )
         self.plan, self.rules, self.tally = plan, rules, Tally(moments.count)
         self.intercept, self.counts = plan.formula.intercept, rules.counts
 

@@ -1,6 +1,7 @@
 """The ways to split rows into folds. A row's fold never depends on the block that holds it."""
 
 import operator
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,6 +12,7 @@ import polars as pl
 
 from fitline.errors import FitlineError, counted
 from fitline.inference import labels
+from fitline.numeric import group_keys
 from fitline.numeric.arrays import Floats, Ints, Mask
 from fitline.numeric.block import Block
 from fitline.numeric.folds import assign
@@ -19,7 +21,7 @@ from fitline.sources.planned import Nothing, PlannedSource
 
 MOST_FOLDS = 1_000
 LEAVE_ONE_OUT = "leave-one-out"
-_TAG = "fold"
+_FOLD, _TIME = "fold", "time"
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,14 @@ class Shuffled(Scheme):
 
 @dataclass(frozen=True)
 class Labelled(Scheme):
-    spellings: pl.Series
+    spellings: pl.DataFrame
     folds: Ints
 
     def fold_of(self, positions: Ints, tags: Mapping[str, pl.Series]) -> Ints:
-        found, codes = labels.encode(tags[_TAG])
-        # Any other label is on a row that is about to be dropped.
-        return found.replace_strict(self.spellings, self.folds, default=0).to_numpy()[codes]
+        rows, keys = group_keys.locate([tags[_FOLD]], self.spellings)
+        folds = np.zeros(len(positions), dtype=np.intp)  # Any other row is about to be dropped.
+        folds[rows] = self.folds[keys]
+        return folds
 
 
 @dataclass(frozen=True)
@@ -91,11 +94,9 @@ class Periods(Scheme):
 def as_folds(folds: Any) -> Any:
     """The `folds` setting, checked, from itself or from text such as "time-order:5:sold"."""
     if isinstance(folds, str):
-        word, *options = folds.split(":", 2)
-        if word != "time-order":
+        if not (match := re.fullmatch(r"time-order(?::(\d+))?(?::(.+))?", folds)):
             return folds
-        count = options[:1] and [int(options[0]) if options[0].isdecimal() else options[0]]
-        return TimeOrder(*count, *options[1:])  # type: ignore[arg-type]
+        return TimeOrder(int(match[1] or TimeOrder.folds), match[2])
     if isinstance(folds, TimeOrder):
         return folds
     if labels.is_column(folds):
@@ -116,14 +117,15 @@ def tags_for(folds: Any) -> dict[str, Any]:
     column = folds.by if isinstance(folds, TimeOrder) else folds
     if column is None or isinstance(column, int):
         return {}
-    return {_TAG: column if isinstance(column, str) else labels.as_series(column)}
+    role = _TIME if isinstance(folds, TimeOrder) else _FOLD
+    return {role: column if isinstance(column, str) else labels.as_series(column)}
 
 
 def scheme_for(folds: Any, seed: int, source: PlannedSource) -> Scheme:
     if isinstance(folds, int):
         return Shuffled.of(folds, seed)
     source.first_pass(Nothing.of)
-    column = source.rules.tags.get(_TAG)
+    column = source.rules.tags.get(_TIME if isinstance(folds, TimeOrder) else _FOLD)
     name = column if isinstance(column, str) else "the given values"
     return (
         _periods(folds, name, source) if isinstance(folds, TimeOrder) else _labelled(name, source)
@@ -131,18 +133,18 @@ def scheme_for(folds: Any, seed: int, source: PlannedSource) -> Scheme:
 
 
 def _labelled(name: str, source: PlannedSource) -> Labelled:
-    def at_most(spellings: pl.Series) -> pl.Series:
-        if len(spellings) > MOST_FOLDS:
+    def distinct(column: pl.Series) -> pl.DataFrame:
+        if len(spellings := group_keys.encode([column])[0]) > MOST_FOLDS:
             raise FitlineError(
                 f"There are over {MOST_FOLDS:,} fold labels in {name}. Gather them into fewer."
             )
         return spellings
 
     spellings = source.reduce(
-        lambda block: at_most(block.tags[_TAG].unique()),
-        lambda first, second: at_most(pl.concat([first, second]).unique()),
-    ).sort()
-    folds, _ = labels.merged(name, spellings)
+        lambda block: distinct(block.tags[_FOLD]),
+        lambda *both: distinct(pl.concat(both, how="vertical_relaxed").to_series()),
+    )
+    folds, _ = labels.merged(name, spellings.to_series())
     if (count := int(folds.max()) + 1) < 2:
         raise FitlineError(f"There is only one fold label in {name}. Validation needs two or more.")
     return Labelled(count, f"{count:,} folds by {name}", spellings, folds)
@@ -152,7 +154,7 @@ def _periods(order: TimeOrder, name: str, source: PlannedSource) -> Periods:
     share = 4 * SAMPLE_ROWS / (source.tally.read - source.tally.dropped)
 
     def some_times(block: Block) -> list[Floats]:
-        if _TAG in block.tags and not labels.is_ordered(block.tags[_TAG]):
+        if _TIME in block.tags and not block.tags[_TIME].dtype.is_numeric():
             raise FitlineError(f"Time order needs numbers or dates, but there is text in {name}.")
         return [_times(block.positions(), block.tags)[chosen(block.rows, share)]]
 
@@ -167,4 +169,4 @@ def _periods(order: TimeOrder, name: str, source: PlannedSource) -> Periods:
 
 
 def _times(positions: Ints, tags: Mapping[str, pl.Series]) -> Any:
-    return tags[_TAG].to_physical().to_numpy() if _TAG in tags else positions
+    return tags[_TIME].to_numpy() if _TIME in tags else positions
