@@ -1,7 +1,6 @@
 """Rows held in arrays, on the host or on a device."""
 
 import operator
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
@@ -10,15 +9,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitline.design.plan import plan_for_arrays
+from fitline.design.plan import Plan, plan_for_arrays
 from fitline.design.tally import Tally
-from fitline.design.training import WEIGHTS, RowRules, gap_error, infinite_error, positive_weights
+from fitline.design.training import RowRules
 from fitline.errors import FitlineError
-from fitline.numeric.arrays import Array, Mask, beside, namespace, to_host
+from fitline.numeric.arrays import Array, beside, namespace, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.source import Summary
 from fitline.numeric.threads import ordered_map
-from fitline.sources.planned import HEAVY_CELLS, PlannedSource, row_name, shares
+from fitline.sources.cleaning import clean, filled, needs_cleaning, with_fills
+from fitline.sources.planned import HEAVY_CELLS, PlannedSource, shares
 
 
 def is_on_device(values: Any) -> bool:
@@ -35,7 +35,7 @@ def as_numbers(values: Any, name: str) -> Array:
     if type(values) is np.ndarray and values.dtype.kind in "fiub":
         return values
     if is_on_device(values):
-        return values.detach() if hasattr(values, "detach") else values
+        return _on_device(values.detach() if hasattr(values, "detach") else values, name)
     try:
         if isinstance(values, np.ma.MaskedArray):
             return values.astype(np.float64).filled(np.nan)
@@ -52,6 +52,15 @@ def as_numbers(values: Any, name: str) -> Array:
         f"{name} must be a dense, rectangular array of real numbers. "
         'For categories or text, give a formula and a table: fit("y ~ .", table).'
     )
+
+
+def _on_device(array: Array, name: str) -> Array:
+    xp = namespace(array)
+    if xp.isdtype(array.dtype, "complex floating") or getattr(array, "is_sparse", False):
+        raise FitlineError(f"{name} must be a dense array of real numbers.")
+    # NumPy, which gets a sample of the rows, has no bfloat16.
+    is_short = xp.isdtype(array.dtype, "real floating") and xp.finfo(array.dtype).bits < 32
+    return xp.astype(array, xp.float32) if is_short else array
 
 
 def as_matrix(values: Any) -> Array:
@@ -82,11 +91,18 @@ def split(block: Block) -> list[Block]:
     return [block.take(slice(run.start, run.stop)) for run in runs]
 
 
-def array_block(features: Any, target: Any, rules: RowRules) -> Block:
+def check_extras(rules: RowRules, rows: int) -> None:
     if rules.columns:
         raise FitlineError(f"Arrays have no column '{rules.columns[0]}'. Give its values instead.")
+    for role, tag in rules.tags.items():
+        if (count := tag.shape[0] if hasattr(tag, "shape") else len(tag)) != rows:
+            raise FitlineError(f"There are {rows:,} rows, but {count:,} values for the {role}.")
+
+
+def array_block(features: Any, target: Any, rules: RowRules) -> Block:
     matrix = as_matrix(features)
     rows = matrix.shape[0]
+    check_extras(rules, rows)
     y = as_column(target, "y", rows)
     weights = None if rules.weights is None else as_column(rules.weights, "weights", rows)
     if is_on_device(matrix) or is_on_device(y):
@@ -97,15 +113,12 @@ def array_block(features: Any, target: Any, rules: RowRules) -> Block:
     elif weights is not None:
         weights = to_host(weights).astype(np.float64, copy=False)
     block = Block.of(matrix, y, weights)
-    for role, tag in rules.tags.items():
-        if len(tag) != rows:
-            raise FitlineError(f"There are {rows:,} rows, but {len(tag):,} values for the {role}.")
     return replace(block, tags=_as_series(rules)) if rules.tags else block
 
 
 def _on_device_of(matrix: Array, column: Array) -> Array:
     if isinstance(column, np.ndarray):
-        column = beside(column, matrix)
+        column = beside(column.astype(np.float64), matrix)
     if type(column) is not type(matrix) or column.device != matrix.device:
         raise FitlineError("X, y and the weights must be arrays of one library, on one device.")
     xp = namespace(matrix)
@@ -113,22 +126,18 @@ def _on_device_of(matrix: Array, column: Array) -> Array:
 
 
 def _as_series(rules: RowRules) -> dict[str, Any]:
-    return {role: pl.Series(role, tag, nan_to_null=True) for role, tag in rules.tags.items()}
+    tags = {role: to_host(tag) if is_on_device(tag) else tag for role, tag in rules.tags.items()}
+    return {role: pl.Series(role, tag, nan_to_null=True) for role, tag in tags.items()}
 
 
 class ArraySource(PlannedSource):
     def __init__(self, features: Any, target: Any, rules: RowRules, intercept: bool) -> None:
         whole = array_block(features, target, rules)
-        if not (whole.width or intercept):
-            raise FitlineError(
-                "X has no columns and there is no intercept: nothing is left to fit."
-            )
         self.rules, self.intercept, self.counts = rules, intercept, rules.counts
-        self.plan, self.tally = plan_for_arrays(whole.width, intercept), Tally(len(whole))
+        self.plan, self.tally = plan_for(whole.width, intercept), Tally(len(whole))
         self.tally.check(rules.missing, "X")
-        if rules.keep is not None:
-            whole = whole.take(np.flatnonzero(rules.keep(whole.positions(), whole.tags)))
-            self.tally = Tally(len(whole))
+        whole = kept_rows(whole, rules)
+        self.tally = Tally(len(whole))
         self._blocks, self.on_host = split(whole), whole.on_host
 
     def blocks(self) -> Iterator[Block]:
@@ -152,65 +161,18 @@ class ArraySource(PlannedSource):
     def _fill(self) -> None:
         if not self.on_host:
             raise FitlineError('missing="fill" needs host arrays. Fill the gaps first.')
-        from fitline.sources.learning import fill_note
-
-        whole = Block.stack(self._blocks)
-        matrix = whole.dense[0].astype(np.float64)
-        gaps = np.isnan(matrix)
-        used = (
-            ~np.isnan(whole.y)
-            if whole.weights is None
-            else ~np.isnan(whole.y) & (whole.weights > 0)
-        )
-        repeats = used * (
-            np.nan_to_num(whole.weights) if self.counts and whole.weights is not None else 1.0
-        )
-        means = repeats @ np.where(gaps, 0.0, matrix) / np.maximum(repeats @ ~gaps, 1.0)
-        np.copyto(matrix, means, where=gaps & (used @ ~gaps))
-        names = self.plan.formula.features
-        self.plan = replace(self.plan, fills=dict(zip(names, map(float, means), strict=True)))
-        self.warnings += fill_note(
-            self.plan.fills, dict(zip(names, gaps[used].sum(axis=0), strict=True))
-        )
-        tags = {role: tag[whole.rows] for role, tag in _as_series(self.rules).items()}
-        self._blocks = split(replace(whole, dense=(matrix,), tags=tags))
+        self.plan, notes = with_fills(self.plan, self)
+        self.warnings += notes
+        self._blocks = [filled(self.plan, block) for block in self._blocks]
 
 
-def needs_cleaning(block: Block) -> bool:
-    """Whether the weights or tags call for checks that the sums would not."""
-    return block.weights is not None or any(tag.null_count() for tag in block.tags.values())
+def plan_for(width: int, intercept: bool) -> Plan:
+    if not (width or intercept):
+        raise FitlineError("X has no columns and there is no intercept: nothing is left to fit.")
+    return plan_for_arrays(width, intercept)
 
 
-def clean(block: Block, rules: RowRules) -> tuple[Block, Tally]:
-    """Drop an array block's incomplete and weightless rows, and refuse infinite values."""
-    xp, read = namespace(block.y), len(block)
-    gaps: dict[str, Mask] = {
-        role: tag.is_null().to_numpy() for role, tag in block.tags.items() if tag.null_count()
-    }
-    matrices = {"x": block.dense[0], "y": block.y[:, None]}
-    if block.weights is not None:
-        matrices[WEIGHTS] = block.weights[:, None]
-    for letter, matrix in matrices.items():
-        if not xp.isdtype(matrix.dtype, "real floating"):
-            continue
-        finite = xp.isfinite(matrix)
-        if xp.all(finite):
-            continue
-        for column in map(int, np.flatnonzero(~to_host(xp.all(finite, axis=0)))):
-            name = f"x{column + 1}" if letter == "x" else letter
-            cells = to_host(matrix[:, column])
-            if np.isinf(cells).any():
-                raise infinite_error(name, row_name(int(block.rows[int(np.isinf(cells).argmax())])))
-            gaps[name] = np.isnan(cells)
-    if gaps:
-        if rules.missing == "error":
-            name = min(gaps, key=lambda name: int(gaps[name].argmax()))
-            raise gap_error(name, row_name(int(block.rows[int(gaps[name].argmax())])))
-        block = block.take(np.flatnonzero(~np.logical_or.reduce(list(gaps.values()))))
-    complete, rows = len(block), block.rows
-    if block.weights is not None:
-        weights = to_host(block.weights)
-        positive = positive_weights(weights, rules.counts, lambda row: row_name(int(rows[row])))
-        block = block if positive is None else block.take(np.flatnonzero(positive))
-    counts = Counter({name: int(mask.sum()) for name, mask in gaps.items()})
-    return block, Tally(read, read - complete, complete - len(block), counts)
+def kept_rows(block: Block, rules: RowRules) -> Block:
+    if rules.keep is None:
+        return block
+    return block.take(np.flatnonzero(rules.keep(block.positions(), block.tags)))

@@ -12,7 +12,7 @@ from fitline.tables import Batch, Kind, Misguessed, Table
 
 Result = TypeVar("Result")
 
-_HEAVY_FILE_CELLS = 2**24  # A file is often one process's only job, which must repay Numba alone.
+HEAVY_FILE_CELLS = 2**24  # A file is often one process's only job, which must repay Numba alone.
 
 
 class Rows:
@@ -28,7 +28,7 @@ class Rows:
         return not self.table.streamed
 
     def is_heavy(self, columns: int) -> bool:
-        least = HEAVY_CELLS if self.in_memory else _HEAVY_FILE_CELLS
+        least = HEAVY_CELLS if self.in_memory else HEAVY_FILE_CELLS
         return self.table.rows_estimate * columns >= least
 
     def pieces(self, kinds: dict[str, Kind], keep_input: bool = False) -> Iterator[Piece]:

@@ -1,0 +1,155 @@
+"""Cross-products for each of many groups, each about a row of its own.
+
+The last axis of every array runs over the groups, so NumPy works along it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from fitline.errors import FitlineError
+from fitline.numeric import group_keys
+from fitline.numeric.arrays import Floats, Ints
+from fitline.numeric.block import Block
+
+MOST_CELLS = 2**28  # 2 GB.
+_EXPANDED_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class GroupMoments:
+    """For Z = [1, X, y] - shift. A block's tags are its groups' keys."""
+
+    keys: pl.DataFrame
+    count: Ints
+    shift: Floats
+    """Zero for the ones. A column that is constant in a group is exactly zero about it."""
+    products: Floats
+    """The upper triangle of Z' W Z, row by row."""
+    mass: Floats
+    """The sums of squares that were really formed, to which rounding errors are proportional."""
+
+    @classmethod
+    def of(cls, block: Block) -> "GroupMoments":
+        keys, codes = group_keys.encode(list(block.tags.values()))
+        _refuse_too_many(keys.height, block.width + 2)
+        if block.heavy and not block.coded:
+            from fitline.numeric import group_kernels
+
+            count, shift, products = group_kernels.group_products(block, codes, keys.height)
+        else:
+            count = np.bincount(codes, minlength=keys.height)
+            shift, products = _in_numpy(block, codes, keys.height)
+        return cls(keys, count, shift, products, products[packing(len(shift)).diagonal()])
+
+    @property
+    def finite(self) -> bool:
+        return bool(np.isfinite(self.products[: len(self.shift)]).all())
+
+    def __add__(self, other: "GroupMoments") -> "GroupMoments":
+        if not (self.keys.height and other.keys.height):
+            return self if self.keys.height else other
+        both = GroupMoments(
+            self.keys,
+            np.concatenate((self.count, other.count)),
+            np.hstack((self.shift, other.shift)),
+            np.hstack((self.products, other.products)),
+            np.hstack((self.mass, other.mass)),
+        )
+        return both.regrouped(pl.concat([self.keys, other.keys], how="vertical_relaxed"))
+
+    def regrouped(self, keys: pl.DataFrame) -> "GroupMoments":
+        """Give each group a new key. Groups that meet are merged, about the first one's shift."""
+        keys, codes = group_keys.encode(keys.get_columns())
+        size, groups = len(self.shift), keys.height
+        _refuse_too_many(groups, size)
+        shift = self.shift.take(group_keys.first_rows(codes, groups), axis=1)
+        products = np.empty((len(self.products), groups))
+        with np.errstate(all="ignore"):
+            gap = self.shift - shift.take(codes, axis=1)
+            sums = self.products[:size]
+            moved_sums = sums + gap * sums[0]
+            for cell, (i, j) in enumerate(zip(*np.triu_indices(size), strict=True)):
+                moved = moved_sums[j]
+                if i:
+                    moved = self.products[cell] + gap[i] * moved + sums[i] * gap[j]
+                products[cell] = np.bincount(codes, moved, groups)
+        mass = np.array([np.bincount(codes, squares, groups) for squares in self.mass])
+        np.maximum(mass, products[packing(size).diagonal()], out=mass)
+        count = np.bincount(codes, self.count, groups).astype(np.int64)
+        return GroupMoments(keys, count, shift, products, mass)
+
+    def recoded(self, columns: Ints, width: int) -> "GroupMoments":
+        """Move augmented column j to `columns[j]`: columns that meet add up, and 0 discards."""
+        _refuse_too_many(self.keys.height, width + 2)
+        to = np.append(columns, width + 1)
+        stays = np.flatnonzero((to > 0) | (np.arange(len(to)) == 0))
+        down, across = np.meshgrid(stays, stays, indexing="ij")
+        is_upper = to[down] <= to[across]
+        down, across = down[is_upper], across[is_upper]
+
+        def moved(values: Floats, sources: Ints, targets: Ints) -> Floats:
+            total = np.zeros((targets.max() + 1, self.keys.height))
+            for source, target in zip(sources, targets, strict=True):
+                total[target] += values[source]
+            return total
+
+        cells = packing(len(to))[down, across], packing(width + 2)[to[down], to[across]]
+        return GroupMoments(
+            self.keys,
+            self.count,
+            moved(self.shift, stays, to[stays]),
+            moved(self.products, *cells),
+            moved(self.mass, stays, to[stays]),
+        )
+
+    def take(self, groups: slice) -> "GroupMoments":
+        arrays = (self.count, self.shift, self.products, self.mass)
+        return GroupMoments(self.keys[groups], *(array[..., groups] for array in arrays))
+
+
+@cache
+def packing(size: int) -> Ints:
+    """Where each entry of a symmetric matrix stands in its packed upper triangle."""
+    cells = np.zeros((size, size), dtype=np.int64)
+    cells[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
+    return np.maximum(cells, cells.T)
+
+
+def expanded(block: Block) -> Iterator[tuple[slice, Floats]]:
+    """[1, X, y] written out, a row for each column, a bounded number of rows at a time."""
+    step = max(_EXPANDED_CELLS // (block.width + 2), 256)
+    for start in range(0, len(block), step):
+        rows = slice(start, start + step)
+        yield rows, _written_out(block.take(rows))
+
+
+def _written_out(block: Block) -> Floats:
+    columns = np.empty((block.width + 2, len(block)))
+    columns[:-1], columns[-1] = block.matrix().T, block.y
+    return columns
+
+
+def _in_numpy(block: Block, codes: Ints, groups: int) -> tuple[Floats, Floats]:
+    size = block.width + 2
+    shift = _written_out(block.take(group_keys.first_rows(codes, groups)))
+    shift[0] = 0.0
+    products = np.zeros((size * (size + 1) // 2, groups))
+    with np.errstate(all="ignore"):  # Gaps and overflow are found from the result.
+        for rows, columns in expanded(block):
+            columns -= shift.take(codes[rows], axis=1)
+            weighted = columns if block.weights is None else columns * block.weights[rows]
+            for total, i, j in zip(products, *np.triu_indices(size), strict=True):
+                total += np.bincount(codes[rows], weighted[i] * columns[j], groups)
+    return shift, products
+
+
+def _refuse_too_many(groups: int, size: int) -> None:
+    if groups * size * size // 2 > MOST_CELLS:
+        raise FitlineError(
+            f"{groups:,} groups with {size - 2:,} columns each need more than 2 GB for their sums. "
+            "Use fewer features or categories, or fit some of the groups at a time."
+        )
