@@ -153,7 +153,7 @@ def predict(fitted: Fitted, data: Any, interval: Interval | None, reading: Readi
     if is_dask(data):
         from fitline import cluster_predicting
 
-        return cluster_predicting.predict(fitted, data, interval)
+        return cluster_predicting.predict(fitted, data, interval, reading)
     on_rows = partial(predict_rows, fitted, interval)
     if is_table(data):
         parts = _over_table(fitted.plan, open_rows(data, reading), on_rows)

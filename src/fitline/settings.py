@@ -1,7 +1,7 @@
 """The keywords of a fit, checked one by one and together."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fitline.design.training import RowRules
@@ -72,7 +72,8 @@ class Settings:
             client,
         )
         settings._refuse_conflicts()
-        return settings
+        is_unpenalised = settings.penalty is not None and settings.penalty.a == 0
+        return replace(settings, penalty=None) if is_unpenalised else settings
 
     def _refuse_conflicts(self) -> None:
         is_squared = isinstance(self.loss, Squared)

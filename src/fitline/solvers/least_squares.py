@@ -42,6 +42,11 @@ def solve(source: Source, moments: Moments) -> Solution:
     return system.solution()
 
 
+def solve_from(moments: Moments, intercept: bool) -> Solution:
+    """For rows that are gone: the cross-products' own answer, which no pass can refine."""
+    return _System(moments, intercept).solution()
+
+
 def _solve_rescaled(source: Source, sizes: Floats) -> Solution:
     """For columns whose squares overflow or underflow. Powers of two change no digit."""
     factors = np.append(1.0, 1 / precise.power_of_two_above(sizes))

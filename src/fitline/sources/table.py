@@ -20,6 +20,7 @@ from fitline.sources.planned import PlannedSource
 from fitline.sources.rows import Rows
 from fitline.tables import Kind
 
+_ID_ROLES = ("cluster", "fold")
 _ID_ROWS = 50  # With this many rows, a different label on each one is no accident.
 
 
@@ -57,7 +58,11 @@ class TableSource(PlannedSource):
         wanted = {
             name: None if name in as_numbers else "label" for f in factors for name in f.columns
         }
-        return dict.fromkeys(self.rules.columns) | wanted
+        # As floats, long IDs would merge. Where the table holds them as text, they stay text.
+        ids = [t for role, t in self.rules.tags.items() if role in _ID_ROLES and isinstance(t, str)]
+        guessed = self.rows.table.guess(dict.fromkeys(ids)) if ids else {}
+        as_text = {n: "label" for n in ids if guessed[n].inferred and n != self.rules.weights}
+        return dict.fromkeys(self.rules.columns) | as_text | wanted
 
     def _first_pass(self, statistic: Callable[[Block], Summary], kinds: dict[str, Kind]) -> Summary:
         self.kinds, self._held, self.warnings = kinds, None, ()

@@ -46,6 +46,10 @@ class Table:
     def rows_estimate(self) -> int:
         return sum(source.rows_estimate for source in self._sources)
 
+    def count_rows(self) -> int:
+        """The exact number of rows. A text file is read through for it."""
+        return sum(source.count_rows() for source in self._sources)
+
     def find(self, name: str) -> str:
         """The column of this name, give or take case, spaces and Unicode form."""
         return find_column(name, self.names, self.name)

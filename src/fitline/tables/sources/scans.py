@@ -74,6 +74,9 @@ class Scan(Source):
         with self._reading():
             return self._lazy.select(pl.col(pl.String)).head(HEAD_ROWS).collect()
 
+    def count_rows(self) -> int:
+        return self.rows_estimate if isinstance(self._data, Path) else super().count_rows()
+
     def head(self, name: str) -> pl.Series:
         if self._schema[name] == pl.String:
             return self._first_text.get_column(name)

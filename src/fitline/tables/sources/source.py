@@ -43,6 +43,9 @@ class Source(ABC):
     def blocks(self, columns: Sequence[str], plain: Plain) -> Iterator[Batch]:
         """All the rows of these columns, with cells as they are stored. Never no block at all."""
 
+    def count_rows(self) -> int:
+        return sum(block.frame.height for block in self.blocks(self.names[:1], {}))
+
     def find(self, name: str) -> str:
         return name if name in self._known else find_column(name, self.names, self.name)
 
