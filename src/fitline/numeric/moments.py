@@ -34,13 +34,19 @@ class Moments:
     def of(cls, block: Block) -> "Moments":
         shift = typical_row(block)
         with np.errstate(all="ignore"):  # Gaps and overflow are found from the result.
-            gram, low, high = cross_products(block, shift)
-            weight, sums = float(gram[0, 0]), gram[0, 1:]
-            offset = sums / (weight or 1.0)
-            mass = gram.diagonal()[1:].copy()
-            scatter = gram[1:, 1:]
-            scatter -= sums[:, None] * offset
-        return cls(len(block), weight, shift[1:], offset, scatter, mass, low[1:], high[1:])
+            return cls.from_products(len(block), shift, *cross_products(block, shift))
+
+    @classmethod
+    def from_products(
+        cls, count: int, shift: Floats, gram: Floats, low: Floats, high: Floats
+    ) -> "Moments":
+        """From what `cross_products` gives. It uses up `gram`."""
+        weight, sums = float(gram[0, 0]), gram[0, 1:]
+        offset = sums / (weight or 1.0)
+        mass = gram.diagonal()[1:].copy()
+        scatter = gram[1:, 1:]
+        scatter -= sums[:, None] * offset
+        return cls(count, weight, shift[1:], offset, scatter, mass, low[1:], high[1:])
 
     @cached_property
     def mean(self) -> Floats:
