@@ -131,16 +131,26 @@ def test_folds_are_balanced_and_independent_of_blocks(folds):
     assert_allclose(assign(some[:2], folds, seed=1), whole[some[:2]])
 
 
-def test_a_compiled_job_equals_separate_fits():
+@pytest.mark.parametrize(
+    ("formula", "settings"),
+    [
+        ("price ~ . + kind:column_2", {}),
+        ("price ~ . - kind", {}),
+        ("price ~ . - kind", {"weights": "column_3"}),
+    ],
+)
+def test_a_compiled_job_equals_separate_fits(formula, settings):
     random = np.random.default_rng(0)
     X, rows = random.normal(size=(90_000, 12)), np.arange(90_000)
     X[:, 0] += 1.7e9
+    X[:, 3] **= 2
+    X[:, 4] *= rows % 2  # Constant in one fold.
     table = pl.from_numpy(X).with_columns(
         price=X[:, 1] + random.normal(size=90_000), kind=pl.Series(rows % 7).cast(str)
     )
     splits = [(table.filter(rows % 2 != at), table.filter(rows % 2 == at)) for at in range(2)]
-    formula = "price ~ . + kind:column_2"
-    assert_agrees(fitline.evaluate(formula, table, folds=rows % 2), by_hand(formula, splits))
+    found = fitline.evaluate(formula, table, folds=rows % 2, **settings)
+    assert_agrees(found, by_hand(formula, splits, **settings))
 
 
 @pytest.mark.parametrize("settings", [{}, {"missing": "fill"}, {"loss": "huber"}])
@@ -159,6 +169,13 @@ def test_other_array_libraries(houses, library, folds):
     expected = fitline.evaluate(X, y, folds)
     assert found.mae == pytest.approx(expected.mae)
     assert found.coverage[0].covered == expected.coverage[0].covered
+
+
+@pytest.mark.parametrize("unit", [1e160, 1e-170])
+def test_extreme_units(houses, unit):
+    X, y = houses["size"].to_numpy(), houses["price"].to_numpy()
+    found, expected = fitline.evaluate(X, y * unit), fitline.evaluate(X, y)
+    assert_allclose([found.rmse / unit, found.r_squared], [expected.rmse, expected.r_squared])
 
 
 def test_ill_conditioned_folds_use_the_precise_solver():

@@ -78,6 +78,9 @@ def test_standardized_coefficients_are_those_of_scaled_columns(houses):
     scaled = fitline.fit("scale(price) ~ scale(size) + scale(rooms)", houses)
     found = fitline.fit("price ~ size + rooms", houses).standardized_coef
     assert_allclose(list(found.values()), scaled.coef[1:], 1e-10)
+    X = houses.select("size", "rooms").to_numpy() * [1e160, 1e-170]
+    extreme = fitline.fit(X, houses["price"]).standardized_coef
+    assert_allclose(list(extreme.values()), scaled.coef[1:], 1e-10)
 
 
 @pytest.fixture(scope="module")

@@ -34,8 +34,15 @@ def _vif_about_means(fitted: Fitted, kept: Ints, root: Floats, lengths: Floats) 
 
 def standardized(fitted: Fitted) -> dict[str, float]:
     """Each slope, in standard deviations of the target per standard deviation of its column."""
-    spreads = np.sqrt(fitted.profile.squares)
+    profile, solution = fitted.profile, fitted.solution
+    is_lost = ~np.isfinite(profile.squares) | (
+        (profile.squares < 1e-290) & (profile.low < profile.high)
+    )
     with np.errstate(all="ignore"):
+        spreads = np.where(is_lost, np.nan, np.sqrt(profile.squares))
+        if is_lost.any() and solution.basis is not None and fitted.plan.formula.intercept:
+            kept, root, lengths = _factor(fitted, "spreads")  # Holds what squares cannot.
+            spreads[kept - 1], spreads[-1] = row_norms(root.T) / lengths, solution.total_norm
         return _by_name(fitted, fitted.coef[1:] * spreads[:-1] / spreads[-1])
 
 

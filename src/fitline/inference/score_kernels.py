@@ -12,8 +12,8 @@ from fitline.numeric.kernels import (
     Columns,
     add_tile_products,
     compiled,
+    fill_tile,
     new_tile,
-    read_column,
 )
 
 if TYPE_CHECKING:
@@ -32,22 +32,12 @@ def products(scores: "Scores", block: Block, power: float) -> Floats | None:
     ends = mixes.shape[1] - np.argmax(mixes[:, ::-1] != 0, axis=1)
     weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
     columns, gram = Columns(block), np.zeros((-(-(rank + 1) // 12) * 12,) * 2)
-    shift = np.append(basis.center, level)
+    shift = np.concatenate(([0.0], basis.center, [level]))
     most = _add_products(
         columns.table, shift, len(block), mixes, ends, weights, scores.counts, power, gram
     )
     upper = np.triu(gram[:rank, :rank])
     return None if power and most >= FULL_LEVERAGE else upper + np.triu(upper, 1).T
-
-
-@compiled
-def _read_tile(table: Ints, shift: Floats, start: int, count: int, tile: Floats) -> None:
-    """Fill the rows of `tile` after the first with shifted columns."""
-    for j in range(len(shift)):
-        cells, middle = tile[j + 1], shift[j]
-        read_column(table, j, start, count, cells)
-        for row in range(count):
-            cells[row] -= middle
 
 
 @compiled
@@ -75,10 +65,10 @@ def _add_products(
     """Returns the greatest leverage."""
     rank, most = len(mixes) - 1, 0.0
     tile, mixed, leverage = new_tile(mixes.shape[1]), new_tile(len(gram)), np.empty(TILE_ROWS)
-    tile[0], factors = 1.0, mixed[rank]
+    tile[0], factors, unused = 1.0, mixed[rank], np.zeros(len(shift))
     for start in range(0, total, TILE_ROWS):
         count, leverage[:] = min(TILE_ROWS, total - start), 0.0
-        _read_tile(table, shift, start, count, tile)
+        fill_tile(table, start, count, shift, unused, unused, tile)
         for k in range(rank + 1):
             _mix(tile, mixes[k], ends[k], count, mixed[k])
         for k in range(rank if power else 0):
@@ -102,17 +92,19 @@ def _add_products(
 def grouped_sums(block: Block, center: Floats, factors: Floats, groups: Ints, count: int) -> Floats:
     """Each group's sum of factor * [1, dense - center]."""
     columns, sums = Columns(block), np.zeros((count, len(center) + 1))
-    _add_by_group(columns.table, center, factors, np.require(groups, np.int64, ["C", "W"]), sums)
+    _add_by_group(
+        columns.table[:-1], np.append(0.0, center), factors, groups.astype(np.uint32), sums
+    )
     return sums
 
 
 @compiled
-def _add_by_group(table: Ints, center: Floats, factors: Floats, groups: Ints, sums: Floats) -> None:
-    tile = new_tile(sums.shape[1])
+def _add_by_group(table: Ints, shift: Floats, factors: Floats, groups: Ints, sums: Floats) -> None:
+    tile, unused = new_tile(len(shift)), np.zeros(len(shift))
     tile[0] = 1.0
     for start in range(0, len(groups), TILE_ROWS):
         count = min(TILE_ROWS, len(groups) - start)
-        _read_tile(table, center, start, count, tile)
+        fill_tile(table, start, count, shift, unused, unused, tile)
         for row in range(count):
             group, factor = groups[start + row], factors[start + row]
             for j in range(len(tile)):

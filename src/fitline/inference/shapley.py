@@ -8,7 +8,8 @@ import numpy as np
 from fitline.numeric.arrays import Floats, Ints
 
 MOST_EXACT = 15
-_MOST_ORDERS = 2_000
+_MOST_ORDERS = 4_000
+_EARLY_PLACES = 8
 _OPERATIONS = 4e9  # What sampling may spend.
 _CELLS_AT_ONCE = 2**20
 _RIDGE = 1e-13  # Keeps nearly dependent groups from dividing by rounding error.
@@ -55,14 +56,25 @@ def _explained(grams: Floats, so_far: Floats, sizes: list[int]) -> Floats:
 
 
 def _sampled(gram: Floats, sizes: list[int], seed: int) -> Floats:
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    wanted = int(np.clip(_OPERATIONS / len(gram) ** 3, 8, _MOST_ORDERS))
-    gains = []
-    for places in _places(len(sizes), wanted, np.random.default_rng(seed)):
-        columns = np.append(np.argsort(places[owners], kind="stable"), len(owners))
-        steps = np.linalg.cholesky(gram[columns][:, columns])[-1, :-1]
-        gains.append(np.bincount(owners[columns[:-1]], steps**2))
-    return np.mean(gains, axis=0)
+    """The first few places hold most of the gain and cost little, so they get more orders."""
+    random = np.random.default_rng(seed)
+    owners, found = np.repeat(np.arange(len(sizes)), sizes), np.zeros(len(sizes))
+    for stage in (range(_EARLY_PLACES), range(_EARLY_PLACES, len(sizes))):
+        width = len(gram) * stage.stop / len(sizes)
+        wanted = int(np.clip(_OPERATIONS / width**3, 8, _MOST_ORDERS))
+        orders = _places(len(sizes), wanted, random)
+        gains = [_gains(gram, owners, places, stage) for places in orders]
+        found += np.mean(gains, axis=0)
+    return found
+
+
+def _gains(gram: Floats, owners: Ints, places: Ints, stage: range) -> Floats:
+    """What each group adds to those before it, if its place is in this stage."""
+    columns = np.flatnonzero(places[owners] < stage.stop)
+    columns = np.append(columns[np.argsort(places[owners[columns]])], len(owners))
+    steps = np.linalg.cholesky(gram[columns[:, None], columns])[-1, :-1]
+    gains = np.bincount(owners[columns[:-1]], steps**2, len(places))
+    return np.where(places < stage.start, 0.0, gains)
 
 
 def _places(count: int, wanted: int, random: np.random.Generator) -> Iterator[Ints]:

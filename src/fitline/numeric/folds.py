@@ -6,12 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from fitline.numeric.arrays import Ints
+from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
-from fitline.numeric.moments import Moments
+from fitline.numeric.moments import Moments, typical_row
 from fitline.numeric.sampling import uniform
 
 _DEALS = 1024
+_KERNEL_COLUMNS = 1024  # Of all folds together, whose tiles must stay in cache.
 _CELLS_AT_ONCE = 2**21  # Bounds the copies that NumPy makes of a fold's rows.
 
 
@@ -46,12 +47,28 @@ def members(fold_of_row: Ints, folds: int) -> list[Ints]:
     return np.split(order, np.cumsum(np.bincount(fold_of_row, minlength=folds))[:-1])
 
 
+def _moments(count: int, shift: Floats, gram: Floats, low: Floats, high: Floats) -> Moments:
+    weight, sums, mass = float(gram[0, 0]), gram[0, 1:], gram.diagonal()[1:].copy()
+    offset = sums / (weight or 1.0)
+    scatter = gram[1:, 1:] - sums[:, None] * offset
+    return Moments(count, weight, shift[1:], offset, scatter, mass, low[1:], high[1:])
+
+
 @dataclass(frozen=True)
 class FoldMoments:
     each: tuple[Moments, ...]
 
     @classmethod
     def of(cls, block: Block, fold_of_row: Ints, folds: int) -> "FoldMoments":
+        if block.is_compiled and not block.coded and folds * block.width <= _KERNEL_COLUMNS:
+            from fitline.numeric import fold_kernels
+
+            shift, counts = typical_row(block), np.bincount(fold_of_row, minlength=folds).tolist()
+            with np.errstate(all="ignore"):  # Gaps and overflow are found from the result.
+                found = fold_kernels.cross_products(block, shift, fold_of_row, folds)
+                return cls(
+                    tuple(_moments(n, shift, *each) for n, each in zip(counts, found, strict=True))
+                )
         block = replace(block, tags={})
         step = max(_CELLS_AT_ONCE // (len(block.dense_at) + 1), 4096 * folds)
         starts = range(0, max(len(block), 1), step if block.on_host else max(len(block), 1))

@@ -143,9 +143,9 @@ class _Scorer:
 
     def _predict(self, block: Block, folds: Ints) -> Array:
         if block.is_compiled and self.lines:
-            from fitline.validation import kernels
+            from fitline.numeric import fold_kernels
 
-            return kernels.predict(block, folds, self.lines)
+            return fold_kernels.predict(block, folds, self.lines)
         predicted = np.empty(len(block))
         for fold, rows in enumerate(members(folds, self.scheme.count)):
             if len(rows):

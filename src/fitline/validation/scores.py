@@ -36,8 +36,9 @@ class Totals:
     unseen: float = 0.0
     weight: float = 0.0
     mean: float = 0.0
-    scatter: float = 0.0
-    squares: Floats | float = 0.0
+    spread: float = 0.0
+    norms: Floats | float = 0.0
+    """This and `spread` are roots of sums of squares, which themselves may overflow."""
     sizes: Floats | float = 0.0
 
     @classmethod
@@ -51,15 +52,12 @@ class Totals:
         def total(values: Array) -> float:
             return float(xp.sum(values) if weights is None else values @ weights)
 
-        def squared(values: Array) -> float:
-            return float(values @ (values if weights is None else values * weights))
-
         weight = rows if weights is None else float(xp.sum(weights))
         mean, errors = total(actual) / weight, (actual - predicted, actual - baseline)
-        squares = np.array([squared(error) for error in errors])
+        norms = np.array([_norm(error, weights) for error in errors])
         sizes = np.array([total(xp.abs(error)) for error in errors])
-        scatter = squared(actual - mean) if xp.any(actual != actual[0]) else 0.0
-        return cls(weight if counts else rows, 0, weight, mean, scatter, squares, sizes)
+        spread = _norm(actual - mean, weights) if xp.any(actual != actual[0]) else 0.0
+        return cls(weight if counts else rows, 0, weight, mean, spread, norms, sizes)
 
     def __add__(self, other: "Totals") -> "Totals":
         weight = self.weight + other.weight
@@ -69,20 +67,32 @@ class Totals:
             self.unseen + other.unseen,
             weight,
             self.mean + gap * share,
-            self.scatter + other.scatter + self.weight * share * gap * gap,
-            self.squares + other.squares,
+            math.hypot(self.spread, other.spread, math.sqrt(self.weight * share) * gap),
+            np.hypot(self.norms, other.norms),
             self.sizes + other.sizes,
         )
 
     def scores(self) -> list[Scores]:
         return [
             Scores(
-                math.sqrt(squares / self.weight),
+                norm / math.sqrt(self.weight),
                 sizes / self.weight,
-                1 - squares / self.scatter if self.scatter > 0 else math.nan,
+                1 - norm / self.spread * norm / self.spread if self.spread > 0 else math.nan,
             )
-            for squares, sizes in np.column_stack((self.squares, self.sizes)).tolist()
+            for norm, sizes in np.column_stack((self.norms, self.sizes)).tolist()
         ]
+
+
+def _norm(values: Array, weights: Array | None) -> float:
+    def plain(values: Array) -> float:
+        with np.errstate(over="ignore"):
+            return math.sqrt(float(values @ (values if weights is None else values * weights)))
+
+    if 1e-140 < (norm := plain(values)) < 1e140:
+        return norm
+    xp = namespace(values)
+    largest = float(xp.max(xp.abs(values)))
+    return largest and largest * plain(values / largest)
 
 
 def in_units(plan: Plan, values: Array) -> Array:
