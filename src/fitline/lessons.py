@@ -1,7 +1,6 @@
 """Regression worked by hand: losses at given weights, steps, designs and single predictions."""
 
 import math
-import operator
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,11 +24,11 @@ from fitline.present.loss_tables import LossTable, Ranking
 from fitline.present.step_table import StepTable
 from fitline.present.worksheet import frame
 from fitline.settings import Settings
-from fitline.solvers import least_squares
+from fitline.solvers import exact, least_squares
 from fitline.solvers.descent import stability
 from fitline.solvers.descent.axes import spreads
 from fitline.solvers.descent.settings import augmented
-from fitline.solvers.descent.solver import exact, mean_loss
+from fitline.solvers.descent.weighing import Weighing, mean_loss
 from fitline.solvers.solution import Solution
 from fitline.sources.opening import is_table, open_rows
 
@@ -62,12 +61,12 @@ def from_weights(
     lesson = _Lesson(formula, data, loss, settings)
     source, survey, criterion = lesson.source, lesson.survey, lesson.criterion
     line, moments = Line.from_coef(lesson.augmented(coef, "coef")), survey.moments
-    mse = mean_loss(source, survey, line, Squared())
+    mse = mean_loss(source, moments, line, Squared())
     is_squared = isinstance(criterion, Squared)
     solution = Solution(
         line,
         None,
-        train_loss=mse if is_squared else mean_loss(source, survey, line, criterion),
+        train_loss=mse if is_squared else mean_loss(source, moments, line, criterion),
         residual_norm=math.sqrt(mse * moments.weight),
         total_norm=float(spreads(moments, source.intercept)[-1]) * math.sqrt(moments.weight),
         scale=criterion.scale if isinstance(criterion, Huber) else None,
@@ -154,23 +153,29 @@ class _Lesson:
     @cached_property
     def optimum(self) -> Solution:
         start = least_squares.solve(self.source, self.survey.moments)
-        return exact(self.source, self.survey, start, self.loss)
+        return exact.solve(self.source, self.survey, start, self.loss)
 
     @cached_property
     def criterion(self) -> Loss:
         """Huber's loss takes the exact fit's scale, so that all weights are judged alike."""
         if isinstance(self.loss, Huber) and self.loss.scale is None:
+            if not self.optimum.scale:
+                raise FitlineError(
+                    "Most rows lie exactly on the best fit, so Huber's scale is zero and so is "
+                    'every loss. Give a scale of your own, as in "huber:1.345:1" for a scale of 1.'
+                )
             return replace(self.loss, scale=self.optimum.scale)
         return self.loss
 
     @cached_property
     def _block(self) -> Block:
         _refuse_too_many(self.survey.moments.count, self.source.plan.width)
-        return Block.stack(self.source.reduce(lambda block: [block.detached()], operator.add))
+        return Block.stack(self.source.reduce(lambda block: [block.detached()]))
 
     def augmented(self, weights: Any, setting: str) -> Floats:
         return augmented(weights, setting, self.source.plan.names, self.source.intercept)
 
     def table(self, at: Any) -> LossTable:
         plan, coef = self.source.plan, self.augmented(at, "at")
-        return LossTable.of(self._block, coef, self.criterion, plan.names, plan.formula.target.name)
+        weighing = Weighing.of(self.source, self.survey.moments, self.criterion)
+        return LossTable.of(self._block, coef, self.criterion, weighing, plan)

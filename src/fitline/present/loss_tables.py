@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from fitline.design.plan import Plan
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Huber, Loss
 from fitline.present.worksheet import Worksheet, figure, frame
+from fitline.solvers.descent.weighing import Weighing
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,23 +31,25 @@ class LossTable(Worksheet):
 
     @classmethod
     def of(
-        cls, block: Block, coef: Floats, loss: Loss, names: list[str], target: str
+        cls, block: Block, coef: Floats, loss: Loss, weighing: Weighing, plan: Plan
     ) -> "LossTable":
-        """`coef` is augmented, and `names` lacks the intercept where the model does."""
-        design, shown = block.matrix(), slice(len(coef) - len(names), None)
-        weights = np.ones(len(block)) if block.weights is None else block.weights
+        """`coef` is augmented."""
+        design, stretch, repeats = block.matrix(), weighing.stretch(block), weighing.repeats(block)
         with np.errstate(all="ignore"):
             predictions = design @ coef
             errors = block.y - predictions
-            losses, divisor = loss.value(errors), float(weights.sum())
-            total = float(weights @ losses)
-            gradient = (weights * loss.gradient(errors)) @ design / divisor + 0.0
-        features = zip(names[len(names) - block.width :], design.T[1:], strict=True)
+            stretched = loss.value(stretch * errors)
+            losses, total = stretched / stretch**2, float(repeats @ stretched)
+            slopes = repeats * stretch * loss.gradient(stretch * errors)
+            gradient = slopes @ design / weighing.total + 0.0  # Never a negative zero.
+        features = zip(plan.augmented_names[1:], design.T[1:], strict=True)
         worked = {"prediction": predictions, "error": errors, "loss": losses}
         if block.weights is not None:
-            worked["row weight"] = weights
-        rows = frame([*features, (target, block.y)], worked)
-        return cls(rows, names, coef[shown], loss, total, divisor, gradient[shown])
+            worked["row weight"] = block.weights
+        rows = frame([*features, (plan.formula.target.name, block.y)], worked)
+        return cls(
+            rows, plan.names, coef[plan.shown], loss, total, weighing.total, gradient[plan.shown]
+        )
 
     @property
     def loss(self) -> float:

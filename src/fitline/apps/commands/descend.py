@@ -1,4 +1,4 @@
-"""Show the steps of gradient descent. With --rate it is the textbook's; without, it tunes itself."""
+"""Show the steps of gradient descent: the textbook's with --rate, or else self-tuning."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields

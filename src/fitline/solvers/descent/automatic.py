@@ -6,11 +6,12 @@ Huber's scale is estimated again whenever the weights have caught up with it.
 
 import math
 from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 from fitline.numeric.arrays import EPSILON, Floats
 from fitline.numeric.losses import Huber, Loss, Squared
 from fitline.solvers.descent.batches import Sweeper
-from fitline.solvers.descent.huber_scale import needs_scale, with_scale
+from fitline.solvers.descent.huber_scale import rescaled
 from fitline.solvers.descent.line_search import best_rate
 from fitline.solvers.descent.ramp import Ramp
 from fitline.solvers.descent.settings import GradientDescent
@@ -37,14 +38,15 @@ def steps(surface: Surface, point: Floats, loss: Loss, settings: GradientDescent
 
 
 def _huber(walker: "_Walker", given: Huber, tolerance: float) -> Generator[Step, None, Huber]:
-    loss = with_scale(given, walker.surface, walker.point)
-    change = 1.0 if needs_scale(given) else 0.0
+    # A wide scale comes first, so that like the exact fit this sets out from near least squares.
+    widest = 10 * walker.gauge.spread * walker.gauge.stretch
+    loss, change = (replace(given, scale=widest), 1.0) if given.scale is None else (given, 0.0)
     while True:
         before = walker.point
         yield from walker.settle(loss, Ramp.of(loss), max(tolerance, 1e-3 * change))
         if not change or (walker.point is before and 1e-3 * change <= tolerance):
             return loss
-        old, loss = loss, with_scale(given, walker.surface, walker.point)
+        old, loss = loss, rescaled(given, walker.surface, walker.point)
         change = abs(loss.threshold - old.threshold) / (max(loss.threshold, old.threshold) or 1.0)
 
 
@@ -63,35 +65,42 @@ class _Walker:
         self._sweeper = Sweeper(surface, settings.batch, settings.seed) if settings.batch else None
 
     def settle(self, loss: Loss, ramp: Ramp, tolerance: float) -> Generator[Step, None, Height]:
-        """Step until the gradient is within the tolerance, or is only rounding error."""
-        rate, last = 1 / ramp.stiffness, None
-        while True:
+        """Step until a fresh gradient is within the tolerance, or is only rounding error."""
+        height = self.surface.at(self.point, loss, ramp)
+        while not self._is_flat(height.gradient, loss, ramp, tolerance):
+            yield from self._run(height, loss, ramp, tolerance)
             height = self.surface.at(self.point, loss, ramp)
-            gradient = height.gradient
-            steepness = self.gauge.steepness(gradient, loss)
-            if steepness <= tolerance or steepness <= self._noise(loss, ramp):
-                return height
-            downhill = (
-                -gradient
-                if self._sweeper is None
-                else self._sweeper.downhill(self.point, gradient, ramp)
-            )
-            direction = downhill
-            if last is not None:
-                last_gradient, last_slope, last_direction = last
-                momentum = max(downhill @ (gradient - last_gradient) / last_slope, 0.0)
-                direction = downhill + momentum * last_direction
-                if not direction @ gradient < 0:
-                    direction = downhill
-            section = self.surface.along(self.point, direction, ramp)
-            rate = best_rate(section, direction @ gradient, rate, flatness=0.01)
-            yield Step(self.point, height.loss, gradient, rate, loss)
-            self.point = self.point + rate * direction
-            last = gradient, downhill @ gradient, direction
+        return height
 
-    def _noise(self, loss: Loss, ramp: Ramp) -> float:
-        """The steepness that rounding the weights alone can cause."""
-        size = self.gauge.size(self.point)
-        return (
-            4 * EPSILON * size * math.sqrt(len(self.point)) * ramp.stiffness / self.gauge.pull(loss)
-        )
+    def _run(self, height: Height, loss: Loss, ramp: Ramp, tolerance: float) -> Iterator[Step]:
+        rate, gradient = 1 / ramp.stiffness, height.gradient
+        direction = downhill = self._downhill(gradient, ramp)
+        # Momentum goes stale where the curvature changes, so a run there is short.
+        for _ in range(len(gradient) * (100 if isinstance(loss, Squared) else 4)):
+            slope = float(direction @ gradient)
+            section = self.surface.along(self.point, direction, slope, ramp)
+            rate = best_rate(section, slope, rate, flatness=0.01)
+            yield Step(self.point, height.loss, gradient, rate, loss)
+
+            move, last_gradient, last_slope = rate * direction, gradient, downhill @ gradient
+            self.point = self.point + move
+            height = self.surface.onward(height, move, self.point, loss, ramp)
+            gradient = height.gradient
+            if self._is_flat(gradient, loss, ramp, tolerance):
+                return
+            downhill = self._downhill(gradient, ramp)
+            # Fletcher and Reeves's momentum; Polak and Ribière's copes with a sweep's randomness.
+            news = gradient if self._sweeper is None else gradient - last_gradient
+            direction = downhill + max(downhill @ news / last_slope, 0.0) * direction
+            if not direction @ gradient < 0:
+                direction = downhill
+
+    def _downhill(self, gradient: Floats, ramp: Ramp) -> Floats:
+        if self._sweeper is None:
+            return -gradient
+        return self._sweeper.downhill(self.point, gradient, ramp)
+
+    def _is_flat(self, gradient: Floats, loss: Loss, ramp: Ramp, tolerance: float) -> bool:
+        rounding = 4 * EPSILON * self.gauge.size(self.point) * math.sqrt(len(gradient))
+        noise = rounding * ramp.stiffness / self.gauge.pull(loss)
+        return self.gauge.steepness(gradient, loss) <= max(tolerance, noise)

@@ -11,7 +11,7 @@ import numpy as np
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import TILE_CELLS, Block
 from fitline.solvers.descent.ramp import Ramp
-from fitline.solvers.descent.surfaces import Surface, written_out
+from fitline.solvers.descent.surfaces import Surface
 
 WINDOW_CELLS = 2**20  # Rows are shuffled within a window, so that a file can stream.
 
@@ -35,16 +35,16 @@ class Sweeper:
         Given the full `gradient` at `point`, a batch only estimates how it has changed since.
         That takes the noise away as the optimum comes near.
         """
-        moments, axes = self._surface.moments, self._surface.axes
-        share = moments.count / (moments.weight * self._batch)
+        surface = self._surface
+        per_batch = surface.moments.count / self._batch
         shape = float(ramp.stiffness), float(ramp.low), float(ramp.high)
         drift = np.zeros_like(point) if gradient is None else gradient
         travelled, move = np.zeros_like(point), move.copy()
         for rows in self._shuffled():
-            design, target = written_out(rows, axes)
+            design, target = surface.written_out(rows)
             errors = target - design @ point
             known = np.zeros(len(rows)) if gradient is None else ramp.pull(errors)
-            shares = np.full(len(rows), share) if rows.weights is None else rows.weights * share
+            shares = surface.weighing.shares(rows) * per_batch
             update = _compiled_update() if rows.heavy else _update
             pace = self._batch, float(rate), float(momentum)
             update((design, errors, known, shares), shape, pace, drift, travelled, move)

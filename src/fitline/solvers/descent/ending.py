@@ -6,11 +6,14 @@ from typing import Literal
 import numpy as np
 
 from fitline.errors import counted
+from fitline.numeric.arrays import Floats
 from fitline.numeric.losses import Huber, Loss, Squared
 from fitline.solvers.descent.settings import GradientDescent
 from fitline.solvers.descent.stability import stable_rate
 from fitline.solvers.descent.surfaces import Surface
 from fitline.solvers.descent.trail import Gauge, Trail
+from fitline.solvers.descent.weighing import mean_loss
+from fitline.solvers.solution import Solution
 
 _LONGEST_CYCLE = 12
 
@@ -22,13 +25,21 @@ class Ending:
 
 
 def judge(
-    trail: Trail, losses: list[float], optimum: float, surface: Surface, settings: GradientDescent
+    trail: Trail, losses: Floats, optimum: Solution, surface: Surface, settings: GradientDescent
 ) -> Ending:
     """`losses` has the loss at each step of the trail."""
     loss, taken = trail.steps[-1].criterion, counted(trail.numbers[-1], "step")
-    gap = max(losses[-1] - optimum, 0.0)
-    standing = f"its {loss.name} is {losses[-1]:.6g}, which is {gap:.3g} above the optimum"
-    standing += f" of {optimum:.6g}"
+    name, reached = loss.name, float(losses[-1])
+    if isinstance(loss, Huber) and optimum.scale and optimum.scale != loss.scale:
+        name += ", at the exact fit's scale,"
+        line, same_loss = surface.axes.line(trail.steps[-1].point), Huber(loss.k, optimum.scale)
+        reached = mean_loss(surface.source, surface.moments, line, same_loss)
+    gap = max(reached - optimum.train_loss, 0.0)
+    standing = f"its {name} is {_figure(reached)}, "
+    if gap:
+        standing += f"which is {_figure(gap, 3)} above the optimum of {_figure(optimum.train_loss)}"
+    else:
+        standing += "the least that is possible"
     is_close = gap <= _allowed_gap(loss, optimum, Gauge(surface).spread, settings.tolerance)
     period = _period(trail)
     if is_close and not period and trail.stop != "ran away":
@@ -59,13 +70,16 @@ def judge(
     return Ending("unfinished", f"Descent has not converged: after {taken} {standing}. {advice}")
 
 
-def _allowed_gap(loss: Loss, optimum: float, spread: float, tolerance: float | None) -> float:
+def _allowed_gap(loss: Loss, optimum: Solution, spread: float, tolerance: float | None) -> float:
     """A share of the optimum, with a floor for fits that are perfect."""
-    if isinstance(loss, Squared | Huber):
-        share, floor = 1e-10 if isinstance(loss, Squared) else 1e-8, 1e-14 * spread * spread
+    if isinstance(loss, Squared):
+        share, floor = 1e-10, 1e-14 * spread**2
+    elif isinstance(loss, Huber):
+        # While the scale sinks towards zero, the loss falls like a distance, not like its square.
+        share, floor = 1e-8, (1e-14 if optimum.scale else 1e-11) * spread**2
     else:
         share, floor = 1e-4, 1e-10 * spread
-    return max(max(share, tolerance or 0.0) * optimum, floor)
+    return max(max(share, tolerance or 0.0) * optimum.train_loss, floor)
 
 
 def _period(trail: Trail) -> int:
@@ -90,7 +104,7 @@ def _stable_advice(limit: float | None, settings: GradientDescent) -> str:
     return f"On this data a rate is stable only below {limit:.5g}{batches}. {remedy}"
 
 
-def _slow_advice(losses: list[float], gap: float, settings: GradientDescent) -> str:
+def _slow_advice(losses: Floats, gap: float, settings: GradientDescent) -> str:
     recent = np.diff(losses[len(losses) // 2 :])
     if settings.rate is not None and (recent > 0).any():
         return "The loss is bouncing. Use a lower rate, or let it decay."
@@ -100,3 +114,7 @@ def _slow_advice(losses: list[float], gap: float, settings: GradientDescent) -> 
         return "It is crawling, which can look like convergence. Scale the columns."
     remedy = 'use solver="gd"' if settings.is_textbook else 'use solver="exact"'
     return f"It is crawling, which can look like convergence. Allow more steps, or {remedy}."
+
+
+def _figure(value: float, digits: int = 6) -> str:
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= value < 1e12 else f"{value:,.{digits}g}"

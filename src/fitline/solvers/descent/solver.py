@@ -1,23 +1,22 @@
 """Gradient descent as a solver: sets out, follows the steps, and reports where they led."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from fitline.errors import FitlineError
 from fitline.numeric.arrays import EPSILON, Floats
 from fitline.numeric.basis import Line
-from fitline.numeric.block import Block
 from fitline.numeric.losses import Huber, Loss, Squared
-from fitline.numeric.source import Source
 from fitline.numeric.survey import Survey
+from fitline.solvers import exact
 from fitline.solvers.descent import automatic, textbook
 from fitline.solvers.descent.axes import Axes, spreads
 from fitline.solvers.descent.ending import judge
 from fitline.solvers.descent.settings import GradientDescent, augmented
 from fitline.solvers.descent.surfaces import Surface, surface_for
 from fitline.solvers.descent.trail import Step, follow
+from fitline.solvers.descent.weighing import mean_loss
 from fitline.solvers.solution import History, Solution
 from fitline.sources.planned import PlannedSource
 
@@ -39,18 +38,14 @@ def solve(
         surface = surface_for(source, survey, axes.without(list(dropped)), loss)
         point = surface.axes.point(_first_line(source, survey, settings))
         method = textbook if settings.is_textbook else automatic
-        _refuse_overflow(survey, surface, point)
+        _refuse_overflow(surface, point)
         trail = follow(method.steps(surface, point, loss, settings), settings.most_steps)
 
         points, losses, gradients, rates, criteria = zip(*trail.steps, strict=True)
         line, criterion = surface.axes.line(points[-1]), criteria[-1]
-        squared_errors = _squared_errors(surface, survey, trail.steps, start)
+        squared_errors = _squared_errors(surface, trail.steps, start)
         losses = squared_errors if isinstance(loss, Squared) else np.array(losses)
-        optimum = exact(source, survey, start, loss)
-        if isinstance(criterion, Huber) and optimum.scale is not None:
-            # A loss compares with the optimum only at the same scale.
-            losses[-1] = mean_loss(source, survey, line, replace(criterion, scale=optimum.scale))
-        ending = judge(trail, losses.tolist(), optimum.train_loss, surface, settings)
+        ending = judge(trail, losses, exact.solve(source, survey, start, loss), surface, settings)
         history = History(
             np.array(trail.numbers),
             surface.axes.coef(np.array(points))[:, source.plan.shown],
@@ -67,33 +62,11 @@ def solve(
         residual_norm=math.sqrt(squared_errors[-1]) * math.sqrt(survey.moments.weight),
         total_norm=start.total_norm,
         dropped=dropped,
-        scale=optimum.scale,
+        scale=criterion.scale if isinstance(criterion, Huber) else None,
         history=history,
         warnings=(ending.sentence,) * (not has_converged) + (_NOT_UNIQUE,) * (not is_unique),
         notes=(ending.sentence,) * has_converged,
     )
-
-
-def exact(source: Source, survey: Survey, start: Solution, loss: Loss) -> Solution:
-    """The optimum of any loss, given that of least squares."""
-    if isinstance(loss, Squared):
-        return start
-    if isinstance(loss, Huber):
-        from fitline.solvers import huber
-
-        return huber.solve(source, survey, start, loss)
-    from fitline.solvers import quantile
-
-    return quantile.solve(source, survey, start, loss)
-
-
-def mean_loss(source: Source, survey: Survey, line: Line, loss: Loss) -> float:
-    def total(block: Block) -> float:
-        with np.errstate(over="ignore"):
-            values = loss.value(line.residuals(block))
-            return float(values.sum() if block.weights is None else values @ block.weights)
-
-    return source.reduce(total) / survey.moments.weight
 
 
 def _first_line(source: PlannedSource, survey: Survey, settings: GradientDescent) -> Line:
@@ -108,11 +81,10 @@ def _first_line(source: PlannedSource, survey: Survey, settings: GradientDescent
     return Line.from_coef(augmented(settings.start, "start", plan.names, source.intercept))
 
 
-def _refuse_overflow(survey: Survey, surface: Surface, point: Floats) -> None:
-    sizes = spreads(survey.moments, intercept=False)
-    if not (
-        (sizes < 1e100) & ((sizes > 1e-100) | (survey.moments.high == survey.moments.low))
-    ).all():
+def _refuse_overflow(surface: Surface, point: Floats) -> None:
+    moments = surface.moments
+    sizes = spreads(moments, intercept=False)
+    if not ((sizes < 1e100) & ((sizes > 1e-100) | (moments.high == moments.low))).all():
         raise FitlineError(
             "Descent needs columns whose size is between 1e-100 and 1e100. "
             'Change their units, or use solver="exact".'
@@ -121,15 +93,14 @@ def _refuse_overflow(survey: Survey, surface: Surface, point: Floats) -> None:
         raise FitlineError("The loss at `start` is too large to work out. Use smaller weights.")
 
 
-def _squared_errors(
-    surface: Surface, survey: Survey, steps: list[Step], least_squares: Solution
-) -> Floats:
-    """The MSE at each step, as the least plus the excess: unlike y'y - 2w'X'y..., nothing cancels."""
-    scaled = Axes.scaled(survey.moments, surface.source.intercept)
+def _squared_errors(surface: Surface, steps: list[Step], least_squares: Solution) -> Floats:
+    """The MSE at each step, as the least MSE plus the excess, so that nothing cancels."""
+    moments = surface.moments
+    scaled = Axes.scaled(moments, surface.source.intercept)
     points = np.array([step.point for step in steps])
     offsets = scaled.moved(points, surface.axes) - scaled.point(least_squares.line)
-    excess = np.einsum("ij,ij->i", offsets @ scaled.products(survey.moments)[:-1, :-1], offsets)
+    excess = np.einsum("ij,ij->i", offsets @ scaled.products(moments)[:-1, :-1], offsets)
     errors = least_squares.train_loss + np.maximum(excess, 0.0)
     if EPSILON * (offsets[-1] @ offsets[-1]) > 1e-13 * errors[-1]:  # Nearly dependent columns.
-        errors[-1] = mean_loss(surface.source, survey, surface.axes.line(points[-1]), Squared())
+        errors[-1] = mean_loss(surface.source, moments, surface.axes.line(points[-1]), Squared())
     return errors

@@ -10,11 +10,11 @@ import numpy as np
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Loss, Squared
-from fitline.numeric.moments import Moments
 from fitline.numeric.source import Source, add_each
 from fitline.numeric.survey import Survey
 from fitline.solvers.descent.axes import Axes
 from fitline.solvers.descent.ramp import Ramp
+from fitline.solvers.descent.weighing import Weighing
 
 HELD_CELLS = 2**21
 
@@ -31,31 +31,44 @@ class Height(NamedTuple):
 
 
 class Surface(ABC):
-    def __init__(self, source: Source, moments: Moments, axes: Axes) -> None:
-        self.source, self.moments, self.axes = source, moments, axes
+    def __init__(self, source: Source, survey: Survey, axes: Axes, loss: Loss) -> None:
+        self.source, self.survey, self.moments, self.axes = source, survey, survey.moments, axes
+        self.weighing = Weighing.of(source, survey.moments, loss)
+
+    def written_out(self, block: Block) -> tuple[Floats, Floats]:
+        """The design and the target of a bounded number of rows, on these axes."""
+        design, stretch = block.matrix(), self.weighing.stretch(block)
+        design -= np.append(0.0, self.axes.center)
+        design *= self.axes.units
+        if isinstance(stretch, np.ndarray):
+            design *= stretch[:, None]
+        return design, stretch * _target(block, self.axes)
 
     @abstractmethod
     def at(self, point: Floats, loss: Loss, ramp: Ramp) -> Height: ...
 
     @abstractmethod
-    def along(self, point: Floats, direction: Floats, ramp: Ramp) -> Section: ...
+    def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
+        """The section that leaves `point` with that slope."""
+
+    def onward(self, last: Height, move: Floats, point: Floats, loss: Loss, ramp: Ramp) -> Height:
+        """The height at `point`, which `move` reached from the `last` height."""
+        return self.at(point, loss, ramp)
 
 
 def surface_for(source: Source, survey: Survey, axes: Axes, loss: Loss) -> Surface:
-    moments = survey.moments
     if isinstance(loss, Squared):
-        return Bowl(source, moments, axes)
-    if moments.count * len(axes.units) <= HELD_CELLS:
-        return HeldRows(source, moments, axes)
-    return Passes(source, moments, axes)
+        return Bowl(source, survey, axes, loss)
+    is_small = survey.moments.count * len(axes.units) <= HELD_CELLS
+    return (HeldRows if is_small else Passes)(source, survey, axes, loss)
 
 
 class Bowl(Surface):
     """MSE from the cross-products, so that a step reads no rows."""
 
-    def __init__(self, source: Source, moments: Moments, axes: Axes) -> None:
-        super().__init__(source, moments, axes)
-        products = axes.products(moments)
+    def __init__(self, source: Source, survey: Survey, axes: Axes, loss: Loss) -> None:
+        super().__init__(source, survey, axes, loss)
+        products = axes.products(survey.moments)
         self._hessian, self._tilt = 2 * products[:-1, :-1], 2 * products[-1, :-1]
         self._at_zero = float(products[-1, -1])
 
@@ -63,28 +76,31 @@ class Bowl(Surface):
         gradient = self._hessian.dot(point) - self._tilt
         return Height(self._at_zero + 0.5 * point.dot(gradient - self._tilt), gradient)
 
-    def along(self, point: Floats, direction: Floats, ramp: Ramp) -> Section:
-        bent = self._hessian @ direction
-        slope = (self._hessian @ point - self._tilt) @ direction
-        curvature = bent @ direction
+    def onward(self, last: Height, move: Floats, point: Floats, loss: Loss, ramp: Ramp) -> Height:
+        # A gradient that is carried forward has no fresh rounding error to upset the momentum.
+        gradient = last.gradient + self._hessian @ move
+        return Height(last.loss + 0.5 * move @ (last.gradient + gradient), gradient)
+
+    def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
+        curvature = direction @ self._hessian @ direction
         return lambda distance: (slope + distance * curvature, curvature)
 
 
 class HeldRows(Surface):
     """A design that is small enough to write out once."""
 
-    def __init__(self, source: Source, moments: Moments, axes: Axes) -> None:
-        super().__init__(source, moments, axes)
+    def __init__(self, source: Source, survey: Survey, axes: Axes, loss: Loss) -> None:
+        super().__init__(source, survey, axes, loss)
         block = Block.stack(source.reduce(lambda block: [block.detached()]))
-        self._design, self._target = written_out(block, axes)
-        self._shares = _shares(block, moments.weight)
+        self._design, self._target = self.written_out(block)
+        self._shares = self.weighing.shares(block)
 
     def at(self, point: Floats, loss: Loss, ramp: Ramp) -> Height:
         errors = self._target - self._design @ point
         value, pulls, slack = _weighed(errors, self._shares, loss, ramp)
         return Height(value, -(pulls @ self._design), slack)
 
-    def along(self, point: Floats, direction: Floats, ramp: Ramp) -> Section:
+    def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
         errors = self._target - self._design @ point
         return partial(_section, errors, self._design @ direction, self._shares, ramp)
 
@@ -93,47 +109,34 @@ class Passes(Surface):
     """Each look at the surface is one pass over the source."""
 
     def at(self, point: Floats, loss: Loss, ramp: Ramp) -> Height:
-        axes, weight = self.axes, self.moments.weight
+        axes, weighing = self.axes, self.weighing
 
         def of_block(block: Block) -> tuple[float, Floats, float]:
             with np.errstate(all="ignore"):
-                errors = _errors(block, axes, point)
-                value, pulls, slack = _weighed(errors, _shares(block, weight), loss, ramp)
-                return value, -block.transposed_times(pulls, axes.center) * axes.units, slack
+                stretch = weighing.stretch(block)
+                errors = _target(block, axes) - block.times(point * axes.units, axes.center)
+                value, pulls, slack = _weighed(stretch * errors, weighing.shares(block), loss, ramp)
+                sums = block.transposed_times(stretch * pulls, axes.center)
+                return value, -sums * axes.units, slack
 
         return Height(*self.source.reduce(of_block, add_each))
 
-    def along(self, point: Floats, direction: Floats, ramp: Ramp) -> Section:
-        axes, weight = self.axes, self.moments.weight
+    def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
+        axes, weighing = self.axes, self.weighing
         both = np.column_stack((point * axes.units, direction * axes.units))
 
         def of_block(distance: float, block: Block) -> tuple[float, float]:
             fits, changes = block.times(both, axes.center).T
-            errors = _target(block, axes) - fits
+            stretch = weighing.stretch(block)
+            errors, changes = stretch * (_target(block, axes) - fits), stretch * changes
             with np.errstate(all="ignore"):
-                return _section(errors, changes, _shares(block, weight), ramp, distance)
+                return _section(errors, changes, weighing.shares(block), ramp, distance)
 
         return lambda distance: self.source.reduce(partial(of_block, distance), add_each)
 
 
-def written_out(block: Block, axes: Axes) -> tuple[Floats, Floats]:
-    """The design and the target of a bounded number of rows, on these axes."""
-    design = block.matrix()
-    design -= np.append(0.0, axes.center)
-    design *= axes.units
-    return design, _target(block, axes)
-
-
 def _target(block: Block, axes: Axes) -> Floats:
     return np.subtract(block.y, axes.origin, dtype=np.float64)
-
-
-def _errors(block: Block, axes: Axes, point: Floats) -> Floats:
-    return _target(block, axes) - block.times(point * axes.units, axes.center)
-
-
-def _shares(block: Block, weight: float) -> Floats:
-    return np.full(len(block), 1 / weight) if block.weights is None else block.weights / weight
 
 
 def _weighed(errors: Floats, shares: Floats, loss: Loss, ramp: Ramp) -> tuple[float, Floats, float]:

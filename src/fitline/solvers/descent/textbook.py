@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 
 from fitline.numeric.arrays import Floats
-from fitline.numeric.losses import Loss
+from fitline.numeric.losses import Huber, Loss
 from fitline.solvers.descent.batches import Sweeper
-from fitline.solvers.descent.huber_scale import needs_scale, with_scale
+from fitline.solvers.descent.huber_scale import rescaled
 from fitline.solvers.descent.line_search import best_rate
 from fitline.solvers.descent.ramp import Ramp
 from fitline.solvers.descent.settings import GradientDescent
@@ -24,10 +24,10 @@ def steps(
     tolerance = TOLERANCE if settings.tolerance is None else settings.tolerance
     gauge, move, rate = Gauge(surface), np.zeros_like(point), 1.0
     sweeper = Sweeper(surface, settings.batch, settings.seed) if settings.batch else None
-    loss, ramp, rescales = given, Ramp.of(given), needs_scale(given)
+    loss, ramp = given, Ramp.of(given)
     for number in count():
-        if rescales:
-            loss = with_scale(given, surface, point)
+        if isinstance(given, Huber):
+            loss = rescaled(given, surface, point)
             ramp = Ramp.of(loss)
         value, gradient, _ = surface.at(point, loss, ramp)
         # On a long run, looking costs more than stepping.
@@ -38,8 +38,8 @@ def steps(
         elif is_flat or not gradient.any():
             rate = 0.0
         else:
-            section = surface.along(point, -gradient, ramp)
-            rate = best_rate(section, gradient @ gradient, rate, flatness=1e-12)
+            slope = -float(gradient @ gradient)
+            rate = best_rate(surface.along(point, -gradient, slope, ramp), slope, rate, 1e-12)
         yield Step(point, value, gradient, rate, loss)
 
         # Momentum may be carrying the weights through the bottom.

@@ -43,6 +43,8 @@ class Gauge:
             ((self._axes.units == self._scaled.units) | (self._axes.units == 0)).all()
         )
         self.spread = float(spreads(moments, intercept)[-1]) or abs(float(moments.mean[-1])) or 1.0
+        mean_weight = moments.weight / moments.count
+        self.stretch = math.sqrt(mean_weight) if surface.weighing.stretches else 1.0
 
     def steepness(self, gradient: Floats, loss: Loss) -> float:
         if not self._is_scaled:
@@ -53,7 +55,9 @@ class Gauge:
         """How hard a typical row pulls on a poor fit."""
         if isinstance(loss, Squared):
             return 2 * self.spread
-        return min(loss.threshold or math.inf, self.spread) if isinstance(loss, Huber) else 1.0
+        if isinstance(loss, Huber):
+            return min(loss.threshold / self.stretch or math.inf, self.spread)
+        return 1.0
 
     def size(self, point: Floats) -> float:
         """The largest of a point's terms, in the target's units."""
