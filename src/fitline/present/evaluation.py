@@ -15,7 +15,7 @@ _COVERAGE = "How often the 95% range held the actual value"
 
 
 def heading(found: "Evaluation") -> str:
-    return f"Validated on {counted(found.n_rows, 'held-out row')}, by {found.folds}."
+    return f"Validated on {counted(found.n_rows, 'held-out row')} ({found.folds})."
 
 
 def scores_table(found: "Evaluation") -> Table:
