@@ -10,10 +10,10 @@ from fitline.inference.covariance import Covariance
 from fitline.inference.fitted import Fitted, Profile
 from fitline.model import Model
 from fitline.numeric.block import Block
-from fitline.numeric.losses import Huber, Loss, Squared
+from fitline.numeric.losses import Loss, Squared
 from fitline.numeric.survey import Survey
 from fitline.settings import Settings
-from fitline.solvers import least_squares
+from fitline.solvers import exact, least_squares
 from fitline.solvers.solution import Solution
 from fitline.sources.planned import PlannedSource
 from fitline.tables import Reading
@@ -70,14 +70,14 @@ def fit_source(source: PlannedSource, settings: Settings) -> Model:
             "This fit needs host arrays: a device runs least squares, its robust errors and "
             "penalties. Copy X and y to NumPy first."
         )
-    survey = source.first_pass(_survey)
+    survey = source.first_pass(survey_of)
     method, solution = _solve(source, survey, settings)
     covariance = _covariance(source, survey, solution, settings)
     fitted = record(source, settings.loss, method, solution, covariance, Profile.of(survey.moments))
     return Model(fitted, review.gather(source, survey, fitted))
 
 
-def _survey(block: Block) -> Survey:
+def survey_of(block: Block) -> Survey:
     if block.width > MOST_COLUMNS:
         raise FitlineError(
             f"The design has {block.width:,} columns, and a fit without a penalty takes at most "
@@ -93,15 +93,8 @@ def _solve(source: PlannedSource, survey: Survey, settings: Settings) -> tuple[s
 
         solution = descent.solve(source, survey, start, loss, settings.descent)
         return f"gradient descent on {loss.name}", solution
-    if isinstance(loss, Squared):
-        return "least squares", start
-    if isinstance(loss, Huber):
-        from fitline.solvers import huber
-
-        return "Huber loss", huber.solve(source, survey, start, loss)
-    from fitline.solvers import quantile
-
-    return loss.name, quantile.solve(source, survey, start, loss)
+    method = "least squares" if isinstance(loss, Squared) else loss.name
+    return method, exact.solve(source, survey, start, loss)
 
 
 def _covariance(

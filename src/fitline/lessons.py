@@ -111,7 +111,7 @@ def breakdown(fitted: Fitted, row: Any) -> pl.DataFrame:
 def _design(fitted: Fitted, data: Any) -> tuple[Floats, Counter[str]]:
     plan = fitted.plan
     if is_table(data):
-        parts = predicting._over_table(plan, open_rows(data), lambda rows: rows)
+        parts = predicting.over_table(plan, open_rows(data), lambda rows: rows)
     else:
         parts = [NewRows.of_matrix(plan, predicting.features_matrix(plan, data))]
     _refuse_too_many(sum(len(part.block) for part in parts), plan.width)
@@ -147,7 +147,7 @@ class _Lesson:
         self.loss, self.source = settings.loss, settings.open(formula, data)
         if not self.source.on_host:
             raise FitlineError("This needs host arrays. Copy X and y to NumPy first.")
-        self.survey = self.source.first_pass(fitting._survey)
+        self.survey = self.source.first_pass(fitting.survey_of)
         warn(self.source.warnings)
 
     @cached_property

@@ -20,6 +20,7 @@ from fitline.inference.fitted import Fitted
 from fitline.inference.ranges import Interval
 from fitline.numeric.arrays import Array, Floats, Mask, namespace, to_host
 from fitline.numeric.block import Block
+from fitline.numeric.source import Result
 from fitline.numeric.threads import ordered_map
 from fitline.sources.arrays import as_matrix, split
 from fitline.sources.opening import is_dask, is_table, open_rows
@@ -156,7 +157,7 @@ def predict(fitted: Fitted, data: Any, interval: Interval | None, reading: Readi
         return cluster_predicting.predict(fitted, data, interval, reading)
     on_rows = partial(predict_rows, fitted, interval)
     if is_table(data):
-        parts = _over_table(fitted.plan, open_rows(data, reading), on_rows)
+        parts = over_table(fitted.plan, open_rows(data, reading), on_rows)
     else:
         rows = NewRows.of_matrix(fitted.plan, features_matrix(fitted.plan, data, interval))
         parts = list(ordered_map(lambda block: on_rows(NewRows(block, [])), split(rows.block)))
@@ -166,12 +167,12 @@ def predict(fitted: Fitted, data: Any, interval: Interval | None, reading: Readi
     return (np.concatenate if interval is None else pl.concat)([part.values for part in parts])
 
 
-def _over_table(plan: Plan, rows: Rows, on_rows: Callable[[NewRows], Predicted]) -> list[Predicted]:
+def over_table(plan: Plan, rows: Rows, on_rows: Callable[[NewRows], Result]) -> list[Result]:
     names, wanted = columns_to_read(plan, rows)
     if not names:  # Even a model with no features answers once for each row.
         wanted = {rows.table.names[0]: "label"}
 
-    def job(kinds: dict[str, Kind]) -> list[Predicted]:
+    def job(kinds: dict[str, Kind]) -> list[Result]:
         plan.check_units(kinds, names)
         return rows.reduce(
             kinds, lambda piece: [on_rows(NewRows.of_piece(plan, piece, names))], operator.add
