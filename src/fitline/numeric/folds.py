@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from fitline.numeric.arrays import Floats, Ints
+from fitline.numeric.arrays import Ints
 from fitline.numeric.block import Block
 from fitline.numeric.moments import Moments, typical_row
 from fitline.numeric.sampling import uniform
@@ -47,13 +47,6 @@ def members(fold_of_row: Ints, folds: int) -> list[Ints]:
     return np.split(order, np.cumsum(np.bincount(fold_of_row, minlength=folds))[:-1])
 
 
-def _moments(count: int, shift: Floats, gram: Floats, low: Floats, high: Floats) -> Moments:
-    weight, sums, mass = float(gram[0, 0]), gram[0, 1:], gram.diagonal()[1:].copy()
-    offset = sums / (weight or 1.0)
-    scatter = gram[1:, 1:] - sums[:, None] * offset
-    return Moments(count, weight, shift[1:], offset, scatter, mass, low[1:], high[1:])
-
-
 @dataclass(frozen=True)
 class FoldMoments:
     each: tuple[Moments, ...]
@@ -65,10 +58,9 @@ class FoldMoments:
 
             shift, counts = typical_row(block), np.bincount(fold_of_row, minlength=folds).tolist()
             with np.errstate(all="ignore"):  # Gaps and overflow are found from the result.
-                found = fold_kernels.cross_products(block, shift, fold_of_row, folds)
-                return cls(
-                    tuple(_moments(n, shift, *each) for n, each in zip(counts, found, strict=True))
-                )
+                products = fold_kernels.cross_products(block, shift, fold_of_row, folds)
+                pairs = zip(counts, products, strict=True)
+                return cls(tuple(Moments.from_products(n, shift, *each) for n, each in pairs))
         block = replace(block, tags={})
         step = max(_CELLS_AT_ONCE // (len(block.dense_at) + 1), 4096 * folds)
         starts = range(0, max(len(block), 1), step if block.on_host else max(len(block), 1))
