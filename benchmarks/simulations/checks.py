@@ -1,4 +1,7 @@
-"""How often each check speaks, with its fault and without: python -m benchmarks.simulations.checks"""
+"""How often each check speaks, with its fault and without.
+
+Run: python -m benchmarks.simulations.checks
+"""
 
 import sys
 from collections import Counter

@@ -19,7 +19,7 @@ _WIDTH, _HEIGHT = 4.6, 3.3  # Inches: legible both on a phone and two abreast.
 _MARGINS = (0.95, 0.55, 0.2, 0.28)  # Left, bottom, right, top. A layout engine would draw twice.
 _LINE_HEIGHT = 0.16
 _DOTS_PER_INCH = 170
-_MOST_EFFECTS = 6
+_MOST_EFFECTS = 4
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Figures:
     def errors(self) -> Iterator[str]:
         captions = {
             diagnostics.predicted_vs_actual: "Exact predictions would lie on the line.",
-            diagnostics.residuals: "A bend or a fan in the errors is a pattern that the fit misses.",
+            diagnostics.residuals: "A bend or a fan is a pattern that the fit misses.",
             diagnostics.qq: "Normal errors would lie on the line. Steeper ends are heavy tails.",
             diagnostics.leverage: "Past a dashed curve, one row moves the fit by a standard error.",
         }
@@ -66,7 +66,7 @@ def _figure(draw: Callable[..., Any], caption: str) -> str:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(_WIDTH, _HEIGHT), dpi=_DOTS_PER_INCH)
-    FigureCanvasAgg(figure)
+    surface = FigureCanvasAgg(figure)
     ax = canvas.tidy(figure.add_subplot())
     ax.locator_params(nbins=5)
     try:
@@ -75,7 +75,7 @@ def _figure(draw: Callable[..., Any], caption: str) -> str:
         return ""
     _arrange(figure, ax)
     picture = io.BytesIO()
-    figure.canvas.print_png(picture, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+    surface.print_png(picture, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
     source = base64.b64encode(picture.getvalue()).decode()
     return (
         f'<figure><img alt="{escape(caption)}" src="data:image/png;base64,{source}">'

@@ -24,10 +24,10 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 def page(model: Model, held_out: Evaluation | str, figures: Figures) -> str:
     fitted = model.fitted
-    shares = _shares(model)
+    has_weights = sentences.caution(fitted) == sentences.CAUTION
+    shares = _shares(model) if has_weights else {}
     found = review.judge(fitted, model.evidence)[0] if model.evidence else []
     title = f"What goes with {prediction.target_name(fitted)}"
-    has_weights = sentences.caution(fitted) == sentences.CAUTION
     ranking = list(shares or fitted.plan.formula.term_names)
     sections = {
         "What matters most": _bars(fitted, shares),
@@ -76,7 +76,7 @@ def _answer(
         said.append(f"The model accounts for {_percent(fitted.r_squared)} of the {about} {target}.")
     if isinstance(held_out, Evaluation):
         said.append(
-            f"On rows that it had not seen, it missed {prediction.target_name(fitted)} by "
+            f"On held-out rows, predictions missed {prediction.target_name(fitted)} by "
             f"{number(held_out.mae, 3)} on average; always predicting the mean missed by "
             f"{number(held_out.baseline.mae, 3)}."
         )

@@ -8,11 +8,10 @@ from fitline.errors import FitlineError
 from fitline.inference.covariance import Covariance
 from fitline.inference.distributions import checked_level, critical_t
 from fitline.inference.fitted import Fitted
+from fitline.inference.leverage import runs
 from fitline.numeric.arrays import Floats, row_norms
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Squared
-
-_CELLS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,8 @@ def lengths(fitted: Fitted, block: Block, root: Floats | None = None) -> Floats:
     if basis is None:
         return np.zeros(len(block))
     transform = basis.transform if root is None else basis.transform @ root
-    step = max(_CELLS_AT_ONCE // max(transform.shape[1], 1), 256)
-    parts = [block.take(slice(at, at + step)) for at in range(0, len(block), step)]
-    return np.concatenate([[], *(row_norms(part.times(transform, basis.center)) for part in parts)])
+    parts = runs(block, transform.shape[1])
+    return np.concatenate([row_norms(part.times(transform, basis.center)) for part in parts])
 
 
 def bounds(

@@ -115,10 +115,16 @@ def _spread(rows: Residuals, uneven: patterns.Unevenness | None) -> Spread | Non
         return None
     predictions, errors = rows.predictions, rows.errors
     spare = max(fitted.degrees_of_freedom, 0) / fitted.n_rows
-    if isinstance(fitted.loss, Absolute | Quantile) or not spare:
-        # Such a fit passes through a row for each weight, and those say nothing of new rows.
-        free = largest(np.abs(errors), max(round(spare * len(rows)), 1))
-        predictions, errors = predictions[free], errors[free]
+    if not spare:
+        predictions, errors = predictions[:0], errors[:0]
+    elif isinstance(fitted.loss, Absolute | Quantile):
+        # Such a fit passes through a row for each weight. At the median those rows hide errors of
+        # every size; towards an extreme they are the tail itself, which the fit has squeezed.
+        extremity = abs(2 * fitted.loss.level - 1)
+        hidden = round((1 - spare) * (1 - extremity) * len(rows))
+        kept = largest(np.abs(errors), len(rows) - hidden)
+        predictions, errors, middle = predictions[kept], errors[kept], np.median(errors)
+        errors = middle + (errors - middle) / spare**extremity
     else:
         errors = errors / math.sqrt(spare)
     return Spread.learn(predictions, errors, reason, symmetric=is_squared)

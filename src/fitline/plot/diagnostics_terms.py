@@ -127,5 +127,8 @@ def draw_effect(ax: Axes, fitted: Fitted, panel: Curve | range, rows: Residuals 
     if is_date:
         ax.xaxis.set_major_formatter(lambda day, _: extrapolation.shown(day, "date"))
         ax.locator_params(axis="x", nbins=4)
-    canvas.label(ax, panel.column, f"difference in {fitted.plan.formula.target.name}")
+    crossed = (factor for term in fitted.plan.formula.terms if len(term) > 1 for factor in term)
+    interacts = any(panel.column in factor.columns for factor in crossed)
+    name = panel.column + (" (apart from its interactions)" if interacts else "")
+    canvas.label(ax, name, f"difference in {fitted.plan.formula.target.name}")
     return ax

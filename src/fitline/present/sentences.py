@@ -141,9 +141,9 @@ class _Writer:
         return _Change(f"a rise of {number(step)}{unit} in {name}", step)
 
     def _step(self, at: int) -> float:
-        """1, unless the column never moves that far or the percentage would be all zeros."""
+        """1, unless the column never moves that far or the change would be all zeros."""
         span = self.fitted.profile.high[at - 1] - self.fitted.profile.low[at - 1]
-        is_awkward = 0 < span < 0.999 or (self.in_percent and 1000 < span < math.inf)
+        is_awkward = 0 < span < 0.999 or (1e3 if self.in_percent else 1e6) < span < math.inf
         is_alone = len(self.plan.keys[at - 1][0]) == 1
         return 10.0 ** (math.floor(math.log10(span)) - 1) if is_awkward and is_alone else 1.0
 

@@ -10,6 +10,7 @@ from fitline.errors import listed
 from fitline.inference import ranges
 from fitline.inference.checks.residuals import Residuals, is_clear, largest
 from fitline.inference.fitted import Fitted
+from fitline.inference.leverage import FULL_LEVERAGE
 from fitline.numeric.arrays import Floats
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
@@ -18,6 +19,7 @@ from fitline.numeric.source import Source
 _SUSPECTS = 64
 _EXTREME_SHARE = 0.05  # Of a column's sum of squares, held by its farthest value.
 _MISSING_VARIANCE = 0.25  # The share of the residual variance that the sample does not show.
+_FAR_OUT = 1000.0  # Times the range of the other rows.
 _SHIFT = 1.0  # Standard errors.
 
 
@@ -89,7 +91,7 @@ def influential_rows(fitted: Fitted, block: Block, where: Callable[[int], str]) 
         if shifts[at] > _SHIFT and is_clear(studentized[at], freedom - 1, fitted.n_rows)
     ]
     if not found:
-        return None
+        return _deciding_row(rows, leverage, where)
     places = listed((where(int(rows.block.rows[at])) for at in found), most=3)
     shift = f"{shifts[found[0]]:.1f}" if shifts[found[0]] < 100 else "over 100"
     if len(found) == 1:
@@ -103,8 +105,22 @@ def influential_rows(fitted: Fitted, block: Block, where: Callable[[int], str]) 
     )
 
 
+def _deciding_row(rows: Residuals, leverage: Floats, where: Callable[[int], str]) -> str | None:
+    """A value so far out, as a code for a gap is, that the fit leaves its row no error to show."""
+    for row in np.flatnonzero(leverage >= FULL_LEVERAGE):
+        values = rows.block.dense[0]
+        spans = np.ptp(np.delete(values, row, axis=0), axis=0)
+        for column in np.flatnonzero((spans > 0) & (np.ptp(values, axis=0) > _FAR_OUT * spans)):
+            name = rows.fitted.plan.augmented_names[rows.block.dense_at[column]]
+            return (
+                f"Influential row: {where(int(rows.block.rows[row]))} alone decides the weight of "
+                f"'{name}', where it lies far from every other row. Check it for a mistake."
+            )
+    return None
+
+
 def leverage_and_standard_residuals(rows: Residuals) -> tuple[Floats, Floats]:
     """Each row's leverage, and its residual in its own standard deviations: NaN if it has none."""
     leverage = (ranges.lengths(rows.fitted, rows.block) * rows.root_weights) ** 2
-    free = np.where(leverage < 1 - 1e-12, 1 - leverage, math.nan)
+    free = np.where(leverage < FULL_LEVERAGE, 1 - leverage, math.nan)
     return leverage, rows.weighted / (rows.fitted.residual_sd * np.sqrt(free))

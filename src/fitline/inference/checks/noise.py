@@ -26,7 +26,7 @@ def serial_correlation(rows: Residuals, head: Residuals) -> str | None:
     if correlation < _CORRELATED:
         return None
     return (
-        f"Serial correlation: neighbouring rows have similar errors (correlation {correlation:.2f}), "
+        f"Serial correlation: neighbouring rows have similar errors (r = {correlation:.2f}), "
         "so the standard errors are probably too small. Try errors=NeweyWest(lags) for rows in "
         "time order, or errors=Cluster(column) for rows in groups."
     )

@@ -41,7 +41,7 @@ def curvature(rows: Residuals) -> str | None:
             _bend_advice(rows.fitted.plan, names[at], columns[:, at]),
         )
     return (
-        f"Curvature: the errors bend with {subject}, which accounts for "
+        f"Curvature: the errors bend with {subject}, and the bend holds "
         f"{shares[at]:.0%} of their variance. Try {advice}."
     )
 
