@@ -90,7 +90,7 @@ def _measure(
 
 @dataclass
 class _Stepper:
-    """Damps Newton's steps after an overshoot, and leaps ahead when they form a geometric series."""
+    """Damps Newton's steps after an overshoot, and leaps to the end of a geometric series."""
 
     damping: float = 0.1
     last: Floats | None = None

@@ -49,18 +49,23 @@ def columns_of(frame: Frame, block: Block) -> Floats:
     return np.ascontiguousarray(frame.basis.rows(block).T)
 
 
+def _snapped_residuals(frame: Frame, block: Block, line: Line) -> Floats:
+    residuals = line.residuals(block)
+    residuals[np.abs(residuals) <= frame.rounding(line)] = 0.0
+    return residuals
+
+
 def solve(frame: Frame, block: Block, line: Line, level: float) -> Optimum:
     """The exact fit to all of `block`."""
     columns = weighted(block, columns_of(frame, block))
-    no_pull, residuals = np.zeros(len(columns)), line.residuals(block)
+    no_pull, residuals = np.zeros(len(columns)), _snapped_residuals(frame, block, line)
     for _ in range(_MOST_RESTARTS):
         problem = Problem(columns, weighted(block, residuals), level, no_pull)
         if (vertex := optimal_vertex(problem)) is None:
             break
         before = typical_size(residuals)
         line = frame.basis.moved(line, vertex.inverse @ problem.residuals[vertex.rows])
-        residuals = line.residuals(block)
-        residuals[np.abs(residuals) <= frame.rounding(line)] = 0.0
+        residuals = _snapped_residuals(frame, block, line)
         # A start that outliers had dragged far away blurs the residuals: go again from here.
         after = typical_size(residuals)
         if before <= 100 * after or after == 0:

@@ -6,7 +6,8 @@ from fitline.numeric.arrays import Floats
 from fitline.numeric.selection import typical_size
 from fitline.solvers.quantile.problem import Problem
 
-_MOST_STEPS = 40
+_MOST_STEPS = 30
+_SOFTNESS = 4.0  # At the start, kinks are rounded off over this many typical residuals.
 _STRIDE = 0.995  # The share of the way to the boundary that a step may go.
 
 
@@ -16,7 +17,8 @@ def approach(problem: Problem, closeness: float) -> tuple[Floats, bool]:
     Nothing is taken on trust from here: the simplex method has the last word.
     """
     tail = 2 * min(problem.level, 1 - problem.level)
-    scale = typical_size(problem.residuals) * tail
+    # A band's rows lie near its fit already. Otherwise an extreme quantile's are far from it.
+    scale = _SOFTNESS * typical_size(problem.residuals) * (1.0 if problem.pull.any() else tail)
     if scale == 0:
         return np.zeros(len(problem.pull)), False
     with np.errstate(all="ignore"):  # An unbounded problem runs away, which the gap shows.
@@ -36,7 +38,7 @@ def approach(problem: Problem, closeness: float) -> tuple[Floats, bool]:
 
 
 class _Path:
-    """Each residual is parts[0] - parts[1]. Its dual is room[0] from the top, room[1] from the foot.
+    """Each residual is parts[0] - parts[1]. Its dual has room[0] above, and room[1] below.
 
     At the optimum parts * room is zero. The path starts centered on the present fit, so a fit
     that is already close stays close, and the size of an outlier does not matter.

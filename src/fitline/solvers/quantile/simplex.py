@@ -62,9 +62,10 @@ class _Walk:
         residuals = problem.after(start)
         lengths = np.sqrt(np.einsum("ij,ij->j", self.columns, self.columns))
         self.rounding = 4 * EPSILON * (lengths.sum() + np.abs(problem.pull).sum())
-        usual = typical_size(problem.residuals) or 1.0
-        jitter = np.resize(_jitters(), len(residuals))
-        self.residuals = residuals + jitter * (usual + np.abs(residuals))
+        sizes = np.abs(problem.residuals) + np.abs(residuals)
+        if not sizes.all():
+            sizes[sizes == 0] = typical_size(sizes) or 1.0
+        self.residuals = residuals + sizes * _jitters(len(sizes).bit_length())[: len(sizes)]
         self.rows, self.matrix = _nearest_rows(self.columns, residuals, lengths)
         self.sides = np.zeros(len(residuals))
         self.refresh()
@@ -161,5 +162,5 @@ def _nearest_rows(columns: Floats, residuals: Floats, lengths: Floats) -> tuple[
 
 
 @cache
-def _jitters() -> Floats:
-    return _JITTER * (uniform(np.arange(8191), seed=2) - 0.5)
+def _jitters(bits: int) -> Floats:
+    return _JITTER * (uniform(np.arange(2**bits), seed=2) - 0.5)

@@ -180,5 +180,5 @@ class _Round:
         position = _position(self.lens.frame, line, residuals)
         ties = self.repeats[np.abs(residuals) <= position.noise]
         if len(ties) > 2 * self.basis.rank:
-            doubtful = max(doubtful, ties.sum())
+            doubtful = max(doubtful, 0.9 * ties.sum())  # So that the radius stays among them.
         return _aimed(self.lens, position, doubtful, self.band.block, self.repeats)

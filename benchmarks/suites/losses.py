@@ -1,0 +1,107 @@
+"""Median, quantile and Huber fits, beside R's quantreg and scikit-learn."""
+
+import subprocess
+import tempfile
+from functools import cache, partial
+
+import numpy as np
+import polars as pl
+
+import fitline
+from benchmarks.harness import FITLINE, Case, Timed, linear_data, process, scratch_file, shape
+from tests.losses.hard_cases import CASES, hard_case, pinball
+
+# Prints the least of a few timings, then the coefficients. R's start and input are not timed.
+R_SCRIPT = """
+cells <- matrix(readBin('{path}', 'double', {cells}), {rows}, byrow = TRUE)
+y <- cells[, 1]; x <- cells[, -1]; set.seed(1); library(quantreg); seconds <- c()
+while (sum(seconds) < 0.3) {{
+  started <- Sys.time()
+  fit <- suppressWarnings(rq.fit(x, y, {level}, method = '{method}'))
+  seconds <- c(seconds, as.numeric(Sys.time() - started, units = 'secs'))
+}}
+cat(sprintf('%.17g', c(min(seconds), fit$coefficients)))
+"""
+
+
+@cache
+def _data(name, rows, features):
+    _data.cache_clear()
+    return hard_case(name, rows, features)
+
+
+def _ours(data):
+    X, y, weights, level = data()
+    return fitline.fit(X, y, loss=fitline.Quantile(level), weights=weights).train_loss
+
+
+def _quantreg(method, data):
+    """A method that crashes, hangs or misses the optimum loses."""
+    X, y, weights, level = data()
+    cells = np.column_stack([y, np.ones(len(y)), X]) * (1 if weights is None else weights[:, None])
+    with tempfile.NamedTemporaryFile() as file:
+        cells.tofile(file.name)
+        script = R_SCRIPT.format(
+            path=file.name, cells=cells.size, rows=len(y), level=level, method=method
+        )
+        try:
+            output = subprocess.run(
+                ["Rscript", "-"], input=script, text=True, capture_output=True, timeout=60
+            ).stdout
+            seconds, *coef = map(float, output.split())
+        except (subprocess.TimeoutExpired, ValueError):
+            return Timed(None, np.inf)
+    loss = pinball(X, y, weights, level, np.array(coef))
+    return Timed(loss, seconds) if loss <= _ours(data) * (1 + 1e-6) else Timed(None, np.inf)
+
+
+def _quantile_case(name, rows, features, goal):
+    data = partial(_data, name, rows, features)
+    methods = ("fn", "pfn", "pfnb") if rows >= 100_000 else ("fn",)
+    peers = {f"R {method}": partial(_quantreg, method, data) for method in methods}
+    return Case(f"quantile, {name}, {shape(rows, features)}", partial(_ours, data), peers, goal)
+
+
+def _huber_case(rows, features, goal):
+    data = cache(partial(linear_data, rows, features))
+
+    def scikit_learn():
+        from sklearn.linear_model import HuberRegressor
+
+        return HuberRegressor(epsilon=1.345, alpha=0).fit(*data()).coef_
+
+    return Case(
+        f"Huber, {shape(rows, features)}",
+        lambda: fitline.fit(*data(), loss="huber").coef[1:],
+        {"scikit-learn": scikit_learn},
+        goal,
+        tolerance=0.02,  # It estimates the scale in another way.
+    )
+
+
+def _file_case(rows):
+    def write(path):
+        parts = (linear_data(rows // 20, 10, seed=0) for _ in range(20))
+        frames = (
+            pl.from_numpy(X).with_columns(y=y + np.random.default_rng(part).laplace(size=len(y)))
+            for part, (X, y) in enumerate(parts)
+        )
+        pl.concat(frames).write_parquet(path)
+
+    def ours():
+        path = scratch_file(f"median-{rows}.parquet", write)
+        return process([*FITLINE, "fit", path, "y", "--loss", "mae"])
+
+    return Case(f"median, Parquet, {shape(rows, 10)}", ours, goal="under 1 GB")
+
+
+def cases():
+    for rows, features in ((200, 3), (5000, 10)):
+        yield _quantile_case("plain", rows, features, "within 1 ms or 2x")
+    for rows, features in ((100_000, 10), (1_000_000, 10), (200_000, 50)):
+        yield _quantile_case("plain", rows, features, "5x")
+    for name in CASES[1:]:
+        yield _quantile_case(name, 100_000, 10, "1x")
+    yield _huber_case(2000, 3, "")
+    yield _huber_case(1_000_000, 20, "5x")
+    yield _file_case(20_000_000)
