@@ -8,6 +8,8 @@ import math
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from fitline.numeric.arrays import EPSILON, Floats
 from fitline.numeric.losses import Huber, Loss, Squared
 from fitline.solvers.descent.batches import Sweeper
@@ -54,7 +56,11 @@ def _kinked(walker: "_Walker", loss: Loss, tolerance: float) -> Iterator[Step]:
     rounding = walker.gauge.spread
     while rounding > 64 * EPSILON * walker.gauge.spread:
         height = yield from walker.settle(loss, Ramp.of(loss, rounding), tolerance / 100)
-        if height.slack <= tolerance * height.loss:
+        # A wild outlier can be nearly all of the loss, and must not excuse a rough fit.
+        line = walker.surface.axes.line(walker.point)
+        errors = np.abs(line.residuals(walker.surface.survey.sample.block))
+        usual_loss = min(height.loss, 10 * float(np.quantile(errors, 0.75)))
+        if height.slack <= tolerance * usual_loss:
             return
         rounding = min(rounding, height.loss) / _NARROWING
 

@@ -45,7 +45,7 @@ class Axes:
 
     def coef(self, points: Floats) -> Floats:
         coef = points * self.units
-        coef[..., 0] += self.origin - coef[..., 1:] @ self.center
+        coef[..., 0] += self.origin - (coef[..., 1:] * self.center).sum(axis=-1)
         return coef
 
     def point(self, line: Line) -> Floats:

@@ -53,22 +53,22 @@ class Sweeper:
     def downhill(self, point: Floats, gradient: Floats, ramp: Ramp) -> Floats:
         """A sweep's direction, scaled like a gradient. A sweep that goes uphill halves its rate."""
         batches = self._surface.moments.count / self._batch
-        while True:
-            rate = self._caution * self._safe_rate / ramp.stiffness
+        while (rate := self._caution * self._safe_rate / ramp.stiffness) > 0:
             reached, _ = self.sweep(point, np.zeros_like(point), ramp, rate, gradient=gradient)
             direction = (reached - point) / (rate * batches)
-            if not direction.any():  # The move was lost in rounding.
-                return -gradient
             if -math.inf < direction @ gradient < 0:
                 return direction
+            if not direction.any():  # The move was lost in rounding.
+                break
             self._caution /= 2
+        return -gradient
 
     @cached_property
     def _safe_rate(self) -> float:
         """For a stiffness of one. Where batches are many, a lower rate leaves less noise."""
         moments = self._surface.moments
         squares = self._surface.axes.products(moments).diagonal()[:-1].sum()
-        return float(min(1.0, 30 * math.sqrt(self._batch / moments.count)) / (2 * squares))
+        return float(min(1.0, 8 * math.sqrt(self._batch / moments.count)) / (2 * squares))
 
     def _shuffled(self) -> Iterator[Block]:
         """Whole batches, as many at a time as fit in a core's cache."""
@@ -119,7 +119,8 @@ def _update(
         errors = first_errors[start:stop] - design[start:stop] @ travelled
         pulls = np.minimum(np.maximum(errors * stiffness, low), high) - known_pulls[start:stop]
         downhill = (pulls * shares[start:stop]) @ design[start:stop]
-        move[:] = momentum * move + rate * (downhill - drift * (len(errors) / batch))
+        move *= momentum
+        move += rate * (downhill - drift * (len(errors) / batch))
         travelled += move
 
 

@@ -16,6 +16,7 @@ from fitline.solvers.descent.weighing import mean_loss
 from fitline.solvers.solution import Solution
 
 _LONGEST_CYCLE = 12
+_SOARED = 100
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ def judge(
         standing += f"which is {_figure(gap, 3)} above the optimum of {_figure(optimum.train_loss)}"
     else:
         standing += "the least that is possible"
-    is_close = gap <= _allowed_gap(loss, optimum, Gauge(surface).spread, settings.tolerance)
+    gauge = Gauge(surface)
+    is_close = gap <= _allowed_gap(loss, optimum, gauge.spread, settings.tolerance)
     period = _period(trail)
     if is_close and not period and trail.stop != "ran away":
         if not trail.numbers[-1]:
@@ -52,8 +54,10 @@ def judge(
         intercept = surface.source.intercept
         limit = stable_rate(surface.moments, intercept, settings.is_scaled, settings.momentum)
     is_unstable = limit is not None and trail.steps[-1].rate > limit
-    is_rising = len(losses) > 1 and losses[-1] > losses[-2]
-    if trail.stop == "ran away" or (is_unstable and is_rising):
+    has_risen = is_unstable and len(losses) > 1 and losses[-1] > losses[-2]
+    if limit is None or settings.batch:  # Where no limit decides it, the loss must.
+        has_risen |= losses[-1] > _SOARED * gauge.poor_loss(trail.steps[0])
+    if trail.stop == "ran away" or has_risen:
         advice = _stable_advice(limit, settings)
         return Ending("diverged", f"Descent diverged: after {taken} {standing}. {advice}")
 

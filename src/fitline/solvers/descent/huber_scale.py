@@ -1,5 +1,6 @@
 """Huber's scale, estimated from the residuals wherever descent has got to."""
 
+import math
 from dataclasses import replace
 
 from fitline.numeric.arrays import Floats
@@ -15,4 +16,5 @@ def rescaled(loss: Huber, surface: Surface, point: Floats) -> Huber:
     if loss.scale is not None:
         return loss
     line = surface.axes.line(point)
-    return replace(loss, scale=scale_of(residuals_of(surface.source, line), surface.survey, line))
+    scale = scale_of(residuals_of(surface.source, line), surface.survey, line)
+    return replace(loss, scale=math.inf if math.isnan(scale) else scale)  # NaN after divergence.

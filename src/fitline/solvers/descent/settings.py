@@ -25,7 +25,7 @@ class GradientDescent:
         momentum: The share of each move that is added to the next.
         decay: The rate after t steps is rate / (1 + decay * t).
         line_search: Take the rate that lowers the loss most, at each step.
-        tolerance: Stop once the gradient on scaled columns is this small. Zero never stops.
+        tolerance: Stop once the gradient on scaled columns, free of units, is this small.
         seed: For a random start and the order of mini-batches.
     """
 

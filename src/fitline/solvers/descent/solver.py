@@ -15,7 +15,7 @@ from fitline.solvers.descent.axes import Axes, spreads
 from fitline.solvers.descent.ending import judge
 from fitline.solvers.descent.settings import GradientDescent, augmented
 from fitline.solvers.descent.surfaces import Surface, surface_for
-from fitline.solvers.descent.trail import Step, follow
+from fitline.solvers.descent.trail import Gauge, Step, follow
 from fitline.solvers.descent.weighing import mean_loss
 from fitline.solvers.solution import History, Solution
 from fitline.sources.planned import PlannedSource
@@ -39,7 +39,8 @@ def solve(
         point = surface.axes.point(_first_line(source, survey, settings))
         method = textbook if settings.is_textbook else automatic
         _refuse_overflow(surface, point)
-        trail = follow(method.steps(surface, point, loss, settings), settings.most_steps)
+        steps = method.steps(surface, point, loss, settings)
+        trail = follow(steps, settings.most_steps, Gauge(surface))
 
         points, losses, gradients, rates, criteria = zip(*trail.steps, strict=True)
         line, criterion = surface.axes.line(points[-1]), criteria[-1]

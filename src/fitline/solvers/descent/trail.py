@@ -13,7 +13,7 @@ from fitline.solvers.descent.axes import Axes, spreads
 from fitline.solvers.descent.surfaces import Surface
 
 EVERY_STEP_UNTIL = 10_000
-_RUNAWAY = 1e20  # Times the first loss.
+_RUNAWAY = 1e20  # Times a poor loss.
 
 
 class Step(NamedTuple):
@@ -59,19 +59,23 @@ class Gauge:
             return min(loss.threshold / self.stretch or math.inf, self.spread)
         return 1.0
 
+    def poor_loss(self, first: Step) -> float:
+        """The loss at the start, or that of a useless fit if the start was a good one."""
+        return max(first.loss, self.spread * self.pull(first.criterion))
+
     def size(self, point: Floats) -> float:
         """The largest of a point's terms, in the target's units."""
         scaled = point if self._is_scaled else self._scaled.moved(point, self._axes)
         return float(np.abs(scaled).max())
 
 
-def follow(steps: Iterator[Step], most: int) -> Trail:
+def follow(steps: Iterator[Step], most: int, gauge: Gauge) -> Trail:
     """Keep every step at first, then 900 for each tenfold, and the last."""
     kept: dict[int, Step] = {}
     due = 0
     for number, step in enumerate(steps):
         if not number:
-            ceiling = _RUNAWAY * step.loss if step.loss > 0 else math.inf
+            ceiling = _RUNAWAY * gauge.poor_loss(step)
         elif not step.loss < ceiling:
             if np.isfinite([step.loss, *step.gradient]).all():
                 kept[number] = step
