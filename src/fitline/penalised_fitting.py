@@ -39,7 +39,7 @@ class Penalised:
 def solve(source: PlannedSource, penalty: ElasticNet) -> Penalised:
     gathered = source.first_pass(partial(gather, penalty))
     low, high = gathered.extremes()
-    _refuse_extreme_sizes(source, np.maximum(np.abs(low), np.abs(high)))
+    refuse_extreme_sizes(source, low, high)
     whole = gathered.whole()
     scaled = Scaled(whole, penalty, source.intercept)
     strengths = scaled.strengths()
@@ -67,15 +67,17 @@ def solve(source: PlannedSource, penalty: ElasticNet) -> Penalised:
         _method(penalty, chosen, len(validation.fits)),
         solution,
         Profile(whole.weight, whole.mean, whole.squares, whole.with_target, low, high),
-        _spread(gathered.block, penalty, validation, at, source.counts),
+        _spread(gathered.sampled(), penalty, validation, at, source.counts),
     )
 
 
-def _refuse_extreme_sizes(source: PlannedSource, sizes: Floats) -> None:
+def refuse_extreme_sizes(source: PlannedSource, low: Floats, high: Floats) -> None:
+    """For fits from one pass's sums, which cannot go back and rescale a column."""
+    sizes = np.maximum(np.abs(low), np.abs(high))
     for at in np.flatnonzero((sizes > 1e70) | ((sizes < 1e-70) & (sizes > 0))):
         name = [*source.plan.augmented_names[1:], source.plan.formula.target.name][at]
         raise FitlineError(
-            f"'{name}' has values of size {sizes[at]:.0e}, and a penalised fit needs them "
+            f"'{name}' has values of size {sizes[at]:.0e}, and this fit needs them "
             "between 1e-70 and 1e+70. Change its units."
         )
 
@@ -86,11 +88,14 @@ def _squared_error(line: Line, block: Block) -> float:
 
 
 def _method(penalty: ElasticNet, chosen: float, folds: int) -> str:
-    facts = [f"a = {chosen:.4g}" if penalty.a is None else f"a = {chosen:.10g}"]
+    facts = [f"a = {chosen:.10g}"]
     if penalty.a is None:
-        facts.append(f"chosen by {folds}-fold cross-validation")
-    details = ", ".join(facts) + (f"; mix = {penalty.mix:g}" if 0 < penalty.mix < 1 else "")
-    return f"{penalty.name} ({details}{'' if penalty.scale else '; unscaled columns'})"
+        facts = [f"a = {chosen:.4g}, chosen by {folds}-fold cross-validation"]
+    if 0 < penalty.mix < 1:
+        facts.append(f"mix = {penalty.mix:g}")
+    if not penalty.scale:
+        facts.append("unscaled columns")
+    return f"{penalty.name} ({'; '.join(facts)})"
 
 
 def _warnings(gap: float) -> tuple[str, ...]:

@@ -11,13 +11,13 @@ from fitline.fitting import fit_source
 from fitline.numeric.arrays import Floats
 from fitline.numeric.losses import Squared
 from fitline.numeric.moments import Moments
+from fitline.penalised_fitting import refuse_extreme_sizes
 from fitline.settings import Settings
 from fitline.solvers import least_squares
 from fitline.solvers.solution import Solution
 
 require("sklearn", "sklearn")
 
-from scipy.sparse import issparse  # noqa: E402
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin  # noqa: E402
 from sklearn.utils import assert_all_finite, check_array, metaestimators, validation  # noqa: E402
 from sklearn.utils.parallel import Parallel, delayed  # noqa: E402
@@ -87,7 +87,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         # Gaps in X show in the fit's own sums, which saves reading it twice.
         checks = {"accept_sparse": "csr", "ensure_all_finite": False, "reset": not earlier}
         X, y = validation.validate_data(self, X, y, y_numeric=True, multi_output=True, **checks)
-        X, y = (values.toarray() if issparse(values) else values for values in (X, y))
+        X, y = _dense(X), _dense(y)
         targets = y.reshape(len(y), -1).T
         if earlier and len(earlier) != len(targets):
             raise FitlineError(f"y has {len(targets)} targets, but it had {len(earlier)} before.")
@@ -128,7 +128,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         coef, first = np.array([solution.line.coef for solution in solutions]), solutions[0]
         self.coef_, self.intercept_ = coef[targets, 1:].copy(), coef[:, 0].copy()[targets]
         for stale in ("rank_", "alpha_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if first.path is None:
             self.rank_ = self.n_features_in_ - len(first.dropped)
         else:
@@ -148,6 +148,10 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _dense(values: Any) -> Any:
+    return values.toarray() if hasattr(values, "toarray") else values
 
 
 def _checked_weights(weights: Any, rows: int) -> Floats | None:
@@ -172,4 +176,5 @@ def _fit_target(
     if earlier is None:
         return least_squares.solve(source, moments), moments
     moments = earlier + moments
+    refuse_extreme_sizes(source, moments.low, moments.high)
     return least_squares.solve_from(moments, settings.intercept), moments

@@ -156,7 +156,9 @@ def test_a_column_of_ones_is_a_free_intercept():
 
 @pytest.mark.parametrize("rows", [14, 2930])
 def test_categories_in_a_file_equal_their_columns(tmp_path, rows):
-    table = fitline.example().sample(rows, seed=1).select("price", "size", "neighborhood")
+    table = (
+        pl.read_csv(fitline.example()).sample(rows, seed=1).select("price", "size", "neighborhood")
+    )
     table = table.with_columns(kind=pl.Series([f"k{row % 9}" for row in range(rows)]))
     table.write_csv(tmp_path / "houses.csv")
     model = fitline.fit("price", tmp_path / "houses.csv", penalty="lasso")
@@ -192,6 +194,14 @@ def test_wide_data_needs_no_square_matrix(penalty):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30 * X.nbytes
+
+
+def test_a_vanishing_ridge_on_wide_data_is_the_solution_of_least_norm():
+    X, y = correlated(5, 400)
+    X *= 1e5
+    model = fitline.fit(X, y, penalty=Ridge(1e-9, scale=False))
+    expected = np.linalg.pinv(X - X.mean(axis=0), rtol=1e-10) @ (y - y.mean())
+    np.testing.assert_allclose(model.coef[1:], expected, atol=1e-9 * np.abs(expected).max())
 
 
 def test_a_near_perfect_fit_reports_its_true_loss():

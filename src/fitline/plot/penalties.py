@@ -26,16 +26,17 @@ def penalty_path(model: Model, *, ax: Axes | None = None) -> Axes:
     ranked = np.lexsort((-peaks, -np.abs(model.coef[first:] * deviations)))
     named, others = np.split(ranked[peaks[ranked] > 0], [len(canvas.PALETTE)])
     ax, marker = canvas.axes(ax), _marker(path)
-    if len(others):
-        style = {"color": canvas.MUTED, "linewidth": 0.6, "alpha": 0.35, "marker": marker}
-        ax.plot(path.strength, effects[:, others], **style)[0].set_label(f"{len(others):,} more")
     for column, colour in zip(named, canvas.PALETTE, strict=False):
         # Matplotlib leaves a label that starts with an underscore out of the legend.
         name = " " * names[column].startswith("_") + names[column]
         ax.plot(path.strength, effects[:, column], color=colour, marker=marker, label=name)
+    if len(others):
+        style = {"color": canvas.MUTED, "linewidth": 0.6, "alpha": 0.35, "zorder": 1.9}
+        lines = ax.plot(path.strength, effects[:, others], marker=marker, **style)
+        lines[0].set_label(f"{len(others):,} more")
     target = model.fitted.plan.formula.target.name
     _finish(ax, path, f"change in {target} per SD of the column", "Weights along the path")
-    canvas.legend(ax, fontsize="small", loc="upper right")
+    canvas.legend(ax, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

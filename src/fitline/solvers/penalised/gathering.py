@@ -1,6 +1,7 @@
 """The one pass of a penalised fit: the rows while they are fewer than the columns, then sums."""
 
 import operator
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -20,7 +21,39 @@ from fitline.solvers.penalised.penalties import ElasticNet
 _MOST_SUMS = 2**28  # 2 GB of cross-products, over all the folds.
 
 
-def gather(penalty: ElasticNet, block: Block) -> "Gathered":
+class Gathered(ABC):
+    """A first-pass statistic from which any fold, and the rest without it, can be had."""
+
+    @property
+    @abstractmethod
+    def finite(self) -> bool: ...
+
+    @abstractmethod
+    def __add__(self, other: "Gathered") -> "Gathered": ...
+
+    @abstractmethod
+    def recoded(self, columns: Ints, width: int) -> "Gathered": ...
+
+    @abstractmethod
+    def summed(self) -> "KeptSums": ...
+
+    @abstractmethod
+    def sampled(self) -> Block:
+        """A bounded number of the rows."""
+
+    @abstractmethod
+    def extremes(self) -> tuple[Floats, Floats]:
+        """The least and greatest of each number column and of the target."""
+
+    @abstractmethod
+    def whole(self) -> Part: ...
+
+    @abstractmethod
+    def splits(self) -> Iterator[tuple[int, Part, Part]]:
+        """Each fold that has rows, and not all of them: its number, the other rows, its own."""
+
+
+def gather(penalty: ElasticNet, block: Block) -> Gathered:
     if len(block) <= block.width:
         return KeptRows(penalty, block.detached())
     return KeptSums.of(penalty, block)
@@ -31,7 +64,7 @@ def fold_of_row(penalty: ElasticNet, block: Block) -> Ints:
 
 
 @dataclass(frozen=True)
-class KeptSums:
+class KeptSums(Gathered):
     folds: FoldMoments
     sample: Sample
 
@@ -49,17 +82,17 @@ class KeptSums:
     def finite(self) -> bool:
         return self.folds.finite
 
-    def __add__(self, other: "Gathered") -> "Gathered":
-        if isinstance(other, KeptRows):
-            other = KeptSums.of(other.penalty, other.block)
+    def __add__(self, other: Gathered) -> Gathered:
+        other = other.summed()
         return KeptSums(self.folds + other.folds, self.sample + other.sample)
 
     def recoded(self, columns: Ints, width: int) -> "KeptSums":
         return KeptSums(self.folds.recoded(columns, width), self.sample.recoded(columns, width))
 
-    @property
-    def block(self) -> Block:
-        """Some of the rows."""
+    def summed(self) -> "KeptSums":
+        return self
+
+    def sampled(self) -> Block:
         return self.sample.block
 
     def extremes(self) -> tuple[Floats, Floats]:
@@ -70,7 +103,6 @@ class KeptSums:
         return Summed(self.folds.total)
 
     def splits(self) -> Iterator[tuple[int, Part, Part]]:
-        """Each fold that has rows, and not all of them: its number, the other rows, its own."""
         used = {fold: moments for fold, moments in enumerate(self.folds.each) if moments.count}
         if len(used) < 2:
             return
@@ -84,7 +116,7 @@ class KeptSums:
 
 
 @dataclass(frozen=True)
-class KeptRows:
+class KeptRows(Gathered):
     penalty: ElasticNet
     block: Block
 
@@ -93,13 +125,19 @@ class KeptRows:
         values = [term.values for term in self.block.coded if term.values is not None]
         return all(np.isfinite(cells).all() for cells in (*self.block.dense, self.block.y, *values))
 
-    def __add__(self, other: "Gathered") -> "Gathered":
-        if isinstance(other, KeptSums):
-            return KeptSums.of(self.penalty, self.block) + other
-        return gather(self.penalty, Block.stack([self.block, other.block]))
+    def __add__(self, other: Gathered) -> Gathered:
+        if isinstance(other, KeptRows):
+            return gather(self.penalty, Block.stack([self.block, other.block]))
+        return self.summed() + other
 
     def recoded(self, columns: Ints, width: int) -> "KeptRows":
         return KeptRows(self.penalty, self.block.recoded(columns, width))
+
+    def summed(self) -> KeptSums:
+        return KeptSums.of(self.penalty, self.block)
+
+    def sampled(self) -> Block:
+        return self.block
 
     def extremes(self) -> tuple[Floats, Floats]:
         block, at = self.block, self.block.tile_at()[1:] - 1
@@ -126,6 +164,3 @@ class KeptRows:
     def _part(self, rows: Ints) -> Part:
         (cells, shift), weights = self._shifted, self.block.weights
         return Listed(cells[rows], shift, np.ones(len(rows)) if weights is None else weights[rows])
-
-
-Gathered = KeptSums | KeptRows

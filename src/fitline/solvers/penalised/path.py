@@ -12,7 +12,6 @@ from fitline.solvers.penalised.tableau import Tableau
 
 TOLERANCE = 1e-10  # The duality gap, as a share of the objective.
 _WORKING_SET_SPAN = 0.6  # One choice of columns serves until the strength falls to this share.
-_FEW_STRENGTHS = 8  # Solving for each is then cheaper than an eigendecomposition.
 
 
 class Certificate(NamedTuple):
@@ -37,7 +36,7 @@ def trace(problem: Problem, strengths: Floats, mix: float) -> tuple[Floats, Floa
         return weights, gaps
 
     done, start, pull = 0, weights[0], problem.covariances
-    span = 0.0 if problem.working_size >= len(start) else _WORKING_SET_SPAN
+    span = 0.0 if problem.spare_columns >= len(start) else _WORKING_SET_SPAN
     while done < len(strengths):
         run = strengths[done:][strengths[done:] >= span * strengths[done]]
         fits = _by_tableau(problem, run, 0.0, start, pull)
@@ -53,7 +52,7 @@ def trace(problem: Problem, strengths: Floats, mix: float) -> tuple[Floats, Floa
 
 
 def _smooth_path(problem: Problem, strengths: Floats, mix: float) -> Floats:
-    if mix == 0 and len(strengths) > _FEW_STRENGTHS:
+    if mix == 0:
         return problem.ridge_path(strengths)
     fits = [np.zeros(len(problem.lengths))]
     for a in strengths:
@@ -64,7 +63,7 @@ def _smooth_path(problem: Problem, strengths: Floats, mix: float) -> Floats:
 def _by_tableau(problem: Problem, l1s: Floats, l2: float, start: Floats, pull: Floats) -> Floats:
     """Fits on a working set: the columns in use, and those that are pulled hardest."""
     priority = np.where(start, np.inf, np.abs(pull))
-    size = max(problem.working_size, int(1.25 * np.count_nonzero(start)))
+    size = problem.spare_columns + int(1.4 * np.count_nonzero(start))
     columns = np.sort(np.argpartition(-priority, min(size, len(start)) - 1)[:size])
     columns = columns[problem.lengths[columns] > 0]
     gram = problem.gram(columns)
@@ -78,16 +77,19 @@ def _by_tableau(problem: Problem, l1s: Floats, l2: float, start: Floats, pull: F
 def _polish(problem: Problem, a: float, mix: float, weights: Floats) -> tuple[Floats, float]:
     """Start afresh from the last answer, until the gap closes or rounding error holds it open."""
     l1, l2 = a * mix, a * (1 - mix)
-    least_objective = least_gap = np.inf
+    best, least_objective, least_gap = (weights, np.inf), np.inf, np.inf
     while True:
         pull, objective, gap = (
             entry[0] for entry in certify(problem, np.array([a]), mix, weights[None])
         )
         is_improving = objective < least_objective * (1 - 64 * EPSILON) or gap < least_gap / 2
-        if gap <= TOLERANCE or not is_improving:
+        if gap <= TOLERANCE:
             return weights, float(gap)
+        if not is_improving:
+            return best
+        best = weights, float(gap)
         least_objective, least_gap = min(objective, least_objective), min(gap, least_gap)
-        if l2 > 0 and (l1 == 0 or np.count_nonzero(weights) > 4 * problem.working_size):
+        if l2 > 0 and (l1 == 0 or np.count_nonzero(weights) > 10 * problem.spare_columns):
             weights = newton.minimise(problem, l1, l2, weights)
         else:
             weights = _by_tableau(problem, np.array([l1]), l2, weights, pull)[0]

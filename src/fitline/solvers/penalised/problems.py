@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.numeric.arrays import EPSILON, Floats, Ints
 
-_SPARE_COLUMNS = 200
+_FEW_STRENGTHS = 8  # Solving for each is then cheaper than an eigendecomposition.
 
 
 class Problem(ABC):
@@ -18,8 +18,8 @@ class Problem(ABC):
     target_square: float
     lengths: Floats
     """The root of G's diagonal."""
-    working_size: int
-    """How many columns' Gram matrix is cheap to form."""
+    spare_columns: int
+    """How many unused columns a working set should hold."""
 
     @abstractmethod
     def gram(self, columns: Ints) -> Floats:
@@ -31,7 +31,7 @@ class Problem(ABC):
 
     @abstractmethod
     def ridge_path(self, strengths: Floats) -> Floats:
-        """Every ridge fit from one eigendecomposition."""
+        """A row of ridge weights for each strength."""
 
     def solve(self, columns: Ints, ridge: float, right: Floats) -> Floats:
         """(G + ridge I)⁻¹ right, on those columns."""
@@ -44,7 +44,7 @@ class Tall(Problem):
         self._gram, self.covariances = products[:-1, :-1], products[-1, :-1]
         self.target_square = float(products[-1, -1])
         self.lengths = np.sqrt(self._gram.diagonal())
-        self.working_size = len(self.lengths)
+        self.spare_columns = len(self.lengths)
 
     def gram(self, columns: Ints) -> Floats:
         return self._gram[columns].take(columns, axis=1)
@@ -53,17 +53,20 @@ class Tall(Problem):
         return self.covariances - weights @ self._gram
 
     def ridge_path(self, strengths: Floats) -> Floats:
-        return _spectral_solve(self._gram, strengths, self.covariances)
+        if len(strengths) > _FEW_STRENGTHS:
+            return _spectral_solve(self._gram, strengths, self.covariances)
+        return np.array([_solve_shifted(self._gram.copy(), a, self.covariances) for a in strengths])
 
 
 class Wide(Problem):
+    spare_columns = 100
+
     def __init__(self, columns: Floats) -> None:
         """`columns` is [X, y] transposed, with each row times the root of its share of weight."""
         self._columns, self._target = columns[:-1], columns[-1]
         self.covariances = self._columns @ self._target
         self.target_square = float(self._target @ self._target)
         self.lengths = np.sqrt(np.einsum("ij,ij->i", self._columns, self._columns))
-        self.working_size = len(self._target) + _SPARE_COLUMNS
 
     def gram(self, columns: Ints) -> Floats:
         chosen = self._columns[columns]
@@ -81,7 +84,9 @@ class Wide(Problem):
         if len(columns) <= len(self._target):
             return super().solve(columns, ridge, right)
         chosen = self._columns[columns]  # Woodbury's identity needs only a matrix of rows by rows.
-        return (right - chosen @ _solve_shifted(chosen.T @ chosen, ridge, right @ chosen)) / ridge
+        by_row = chosen.T @ chosen
+        ridge = max(ridge, 1e-13 * by_row.trace())  # A smaller one would magnify rounding error.
+        return (right - chosen @ _solve_shifted(by_row, ridge, right @ chosen)) / ridge
 
 
 def _solve_shifted(gram: Floats, ridge: float, right: Floats) -> Floats:
