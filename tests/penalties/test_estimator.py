@@ -58,6 +58,12 @@ def test_partial_fit_equals_one_fit(data, size):
     assert not hasattr(LinearRegression(loss="mae"), "partial_fit")
 
 
+def test_partial_fit_refuses_values_whose_squares_vanish(data):
+    X, y = data[0] * 1e-200, data[1][:, 0]
+    with pytest.raises(fitline.FitlineError, match="units"):
+        LinearRegression().partial_fit(X, y).partial_fit(X, y)
+
+
 def test_a_dropped_column_has_coefficient_zero(data):
     X, Y, _ = data
     frame = pd.DataFrame({"feet": X[:, 0], "inches": 12 * X[:, 0], "age": X[:, 1]})

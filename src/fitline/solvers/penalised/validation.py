@@ -39,7 +39,7 @@ class Validation:
         """Where the held-out error is least; of equals, the strongest."""
         if not self.fits:
             raise FitlineError(
-                "There are too few rows to choose the penalty's strength by cross-validation. "
-                "Give one, as in Ridge(0.1)."
+                "Cross-validation cannot choose a strength from one sample, or from rows that all "
+                "fall in one fold. Give the strength, as in Ridge(0.1)."
             )
         return int(self.mse.argmin())
