@@ -97,3 +97,9 @@ def test_a_saved_model_keeps_its_ranges_and_notes(tmp_path):
     assert loaded.notes == model.notes
     assert ranges["note"][0] is None
     assert "'size' is outside its training range" in ranges["note"][1]
+
+
+def test_extrapolation_is_noted_once_in_the_columns_own_units():
+    model = fitline.fit("price ~ size + log(size)", fitline.example())
+    (note,) = model.predict_interval({"size": 25_000})["note"]
+    assert note == "Extrapolation: 'size' is outside its training range, 334 to 5,642."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fitline.design.expressions import undo
+from fitline.design.expressions import can_undo, undo
 from fitline.formula import Factor
 from fitline.inference.fitted import Fitted
 from fitline.numeric.arrays import Floats, Mask
@@ -19,19 +19,10 @@ def notes(
 ) -> Iterator[tuple[Mask, str]]:
     """Each note, with the rows that it applies to. `length` is the root of the leverage."""
     outside = np.zeros(len(block), dtype=bool)
-    columns = (column for piece in block.dense for column in piece.T)
-    for at, column in zip(block.dense_at, columns, strict=True):
-        term, powers = fitted.plan.keys[at - 1]
-        low, high = fitted.profile.low[at - 1], fitted.profile.high[at - 1]
-        margin = _MARGIN * (high - low)
-        if powers == (1,) and (rows := (column < low - margin) | (column > high + margin)).any():
-            outside |= rows
-            name = Factor(term[0].expression).name
-            ends = [shown(end, fitted.plan.types.get(name)) for end in (low, high)]
-            yield (
-                rows,
-                f"Extrapolation: '{name}' is outside its training range, {' to '.join(ends)}.",
-            )
+    for name, (rows, ends) in _outside_range(fitted, block).items():
+        outside |= rows
+        span = " to ".join(shown(end, fitted.plan.types.get(name)) for end in ends)
+        yield rows, f"Extrapolation: '{name}' is outside its training range, {span}."
 
     leverage = length**2 * (fitted.profile.weight / fitted.n_rows)
     is_far = leverage * fitted.n_rows > (2 * np.sqrt(fitted.rank) + _FAR) ** 2
@@ -52,6 +43,22 @@ def notes(
             predictions > 0,
             "Extrapolation: the prediction is positive, as no training value was.",
         )
+
+
+def _outside_range(fitted: Fitted, block: Block) -> dict[str, tuple[Mask, Floats]]:
+    """For each column that some rows overstep: those rows, and its range in its own units."""
+    found: dict[str, tuple[Mask, Floats]] = {}
+    columns = (column for piece in block.dense for column in piece.T)
+    for at, column in zip(block.dense_at, columns, strict=True):
+        term, powers = fitted.plan.keys[at - 1]
+        low, high = fitted.profile.low[at - 1], fitted.profile.high[at - 1]
+        margin = _MARGIN * (high - low)
+        if powers == (1,) and (rows := (column < low - margin) | (column > high + margin)).any():
+            expression = term[0].expression
+            name = term[0].columns[0] if can_undo(expression) else Factor(expression).name
+            ends = undo(expression, np.array([low, high]), fitted.plan.constants)
+            found[name] = (rows | found[name][0] if name in found else rows), ends
+    return found
 
 
 def shown(value: float, kind: str | None) -> str:
