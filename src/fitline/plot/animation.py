@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitline.atomic import replacing
 from fitline.errors import FitlineError, require
 from fitline.model import Model
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.sampling import Sample
-from fitline.plot import canvas, fits, losses
+from fitline.plot import canvas, fits, losses, reel
 from fitline.plot.landscape import Bowl
+from fitline.plot.reel import Painter
 from fitline.plot.scene import Scene, coef_of, path_of
 from fitline.present.text import number
 
@@ -23,16 +22,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Painter = Callable[[int], None]
-"""Moves a panel's artists to the given row of a path."""
-
 MOST_FRAMES = 40
 _MOVING = canvas.PALETTE[1]
 
 
 def animate_descent(model: Model, data: Any, path: str | os.PathLike[str]) -> None:
     """Write a .gif or .html of a model's descent: the fit on the left, the loss on the right."""
-    _check_suffix(path)
+    reel.check_suffix(path)
     history, scene = losses.history_of(model), Scene.of([model], data)
     # Nothing more is learned from a divergence once it has left the picture.
     is_shown = np.logical_and.accumulate(history.loss <= 1e6 * history.loss[0])
@@ -52,7 +48,7 @@ def animate_descent(model: Model, data: Any, path: str | os.PathLike[str]) -> No
         state = _state(scene, coefs[row], history.loss[row])
         return f"Step {history.step[row]:,}:  {state}{ending}"
 
-    _save(figure, painters, caption, _early_first(len(coefs)), path)
+    reel.record(figure, painters, caption, _early_first(len(coefs)), path)
 
 
 def animate_sweep(
@@ -63,10 +59,12 @@ def animate_sweep(
     values: Sequence[float] | None = None,
 ) -> None:
     """Write a .gif or .html in which one weight (the last, unless named) takes each of `values`."""
-    _check_suffix(path)
+    reel.check_suffix(path)
     scene, coef = Scene.of([model], data), coef_of(model)
     at = scene.free[-1] if weight is None else scene.index(weight)
-    swept = scene.landscape.around(coef, at)[::10] if values is None else _as_values(values)
+    swept = (
+        _round_values(scene.landscape.around(coef, at)) if values is None else _as_values(values)
+    )
     coefs = np.tile(coef, (len(swept), 1))
     coefs[:, at] = swept
     margin = 0.08 * np.ptp(swept)
@@ -75,7 +73,11 @@ def animate_sweep(
     painters = [_fit_panel(left, scene, coefs), _curve_panel(right, scene, coefs, at, curve, False)]
     reached = scene.landscape.losses(coefs)
     rows = np.arange(len(coefs))
-    _save(figure, painters, lambda row: _state(scene, coefs[row], reached[row]), rows, path)
+    reel.record(figure, painters, lambda row: _state(scene, coefs[row], reached[row]), rows, path)
+
+
+def _round_values(span: Floats) -> Floats:
+    return require("matplotlib.ticker", "plot").MaxNLocator(24).tick_values(span[0], span[-1])
 
 
 def _as_values(values: Sequence[float]) -> Floats:
@@ -102,8 +104,9 @@ def _state(scene: Scene, coef: Floats, loss: float) -> str:
 
 
 def _two_panels() -> tuple[Figure, Axes, Axes]:
-    figure = require("matplotlib.figure", "plot").Figure((10.4, 4.4), 80, layout="constrained")
+    figure = reel.blank(width=10.4)
     left, right = map(canvas.tidy, figure.subplots(1, 2, width_ratios=(1, 1.15)))
+    left.locator_params(axis="x", nbins=5)
     return figure, left, right
 
 
@@ -182,34 +185,3 @@ def _trail(ax: Axes, x: Any, y: Floats) -> Painter:
         dot.set_data([x[row]], [y[row]])
 
     return paint
-
-
-def _check_suffix(path: str | os.PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in (".gif", ".html"):
-        raise FitlineError(f"An animation is a .gif or an .html file, not {path}.")
-
-
-def _save(
-    figure: Figure,
-    painters: list[Painter],
-    caption: Callable[[int], str],
-    rows: Ints,
-    path: str | os.PathLike[str],
-) -> None:
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from PIL import Image
-
-    from fitline.plot import reel
-
-    title, renderer = figure.suptitle(caption(0), fontsize=14), FigureCanvasAgg(figure)
-    frames = []
-    for row in rows:
-        title.set_text(caption(row))
-        for paint in painters:
-            paint(row)
-        renderer.draw()
-        figure.set_layout_engine("none")  # Or the panels would shift from frame to frame.
-        frames.append(Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB"))
-    write = reel.write_gif if Path(path).suffix.lower() == ".gif" else reel.write_html
-    with replacing(path) as scratch:
-        write(frames, scratch)

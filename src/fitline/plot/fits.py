@@ -32,7 +32,7 @@ def fit_line(
     `residuals` joins each row to the first line. By default it does so for one model of few rows.
     """
     scene, pairs = Scene.of(models, data), named(models)
-    _need_features(scene, 1)
+    need_features(scene, 1)
     ax = canvas.axes(ax)
     x, y = draw_rows(ax, scene)
     ends = span(scene, x)
@@ -51,7 +51,7 @@ def fit_line(
 def fit_plane(model: Model, data: Any, *, ax: Axes | None = None) -> Axes:
     """The rows, and the plane of a model of two features."""
     scene = Scene.of([model], data)
-    _need_features(scene, 2)
+    need_features(scene, 2)
     space = canvas.space(ax)
     block = Sample.of(scene.sample.block, _MOST_DOTS_IN_SPACE).block
     (_, first, second), coef = block.matrix().T, coef_of(model)
@@ -98,7 +98,7 @@ def _sampled(drawn: int, count: int) -> str:
     return "" if drawn == count else f"\n(a sample of {drawn:,} of {count:,} rows)"
 
 
-def _need_features(scene: Scene, count: int) -> None:
+def need_features(scene: Scene, count: int) -> None:
     if (width := len(scene.names) - 1) != count:
         raise FitlineError(
             f"This figure shows {counted(count, 'feature')}, and the model has {width:,}. "

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from fitline.model import Model
-from fitline.numeric.arrays import Floats
+from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import TILE_CELLS, Block
 from fitline.numeric.losses import Huber, Loss
+from fitline.numeric.moments import Moments
+from fitline.numeric.source import Blocks
+from fitline.solvers.descent.weighing import Weighing
 
 SHADES = ("#5B9FCB", "#A9CFE8", "#DCEBF5", "#FBFCFD")
 """From the bottom of the bowl to its rim: pale enough for any path to show."""
@@ -47,29 +50,35 @@ class Landscape:
     block: Block
     """A bounded number of rows."""
     loss: Loss
+    counts: bool = False
+    """Whether row weights count repeats."""
 
     def losses(self, coefs: Floats) -> Floats:
         """The mean loss at each row of `coefs`."""
         used = np.flatnonzero(np.ptp(coefs, axis=0))
         held = coefs[0].copy()
         held[used] = 0.0
-        rest, columns = self.block.y - self.block.times(held), self.columns(used).T.copy()
+        stretch, shares = self._weighing
+        rest = stretch * (self.block.y - self.block.times(held))
+        columns = np.ascontiguousarray(stretch * self.columns(used).T)
         chunks = np.array_split(coefs[:, used], -(-len(coefs) * len(rest) // TILE_CELLS))
-        sums = [self.loss.value(rest - c @ columns) @ self._shares for c in chunks if len(c)]
+        sums = [self.loss.value(rest - c @ columns) @ shares for c in chunks if len(c)]
         return np.concatenate(sums)
 
     def gradient(self, coef: Floats) -> Floats:
-        errors = self.block.y - self.block.times(coef)
-        return self.block.transposed_times(self.loss.gradient(errors) * self._shares)
+        stretch, shares = self._weighing
+        errors = stretch * (self.block.y - self.block.times(coef))
+        return self.block.transposed_times(self.loss.gradient(errors) * stretch * shares)
 
-    def columns(self, at: Floats | list[int]) -> Floats:
+    def columns(self, at: Ints | list[int]) -> Floats:
         """Some columns of the design, where 0 is the column of ones."""
         return self.block.times((np.arange(self.block.width + 1)[:, None] == at).astype(float))
 
     @cached_property
-    def _shares(self) -> Floats:
-        weights = np.ones(len(self.block)) if self.block.weights is None else self.block.weights
-        return weights / weights.sum()
+    def _weighing(self) -> tuple[Floats | float, Floats]:
+        target = Block.of(np.empty((len(self.block), 0)), self.block.y, self.block.weights)
+        weighing = Weighing.of(Blocks([target], counts=self.counts), Moments.of(target), self.loss)
+        return weighing.stretch(target), weighing.shares(target)
 
     def typical_miss(self, coef: Floats) -> float:
         """A change in the predictions that is worth showing: the target's or the errors' size."""

@@ -53,7 +53,7 @@ def loss_curve(
 def loss_contours(
     models: Models, data: Any, weights: Sequence[str] | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Contours of the loss over two weights (the first two, unless named), with each model's path."""
+    """Contours of the loss over two weights (the first, unless named), with each model's path."""
     scene, bowl, paths = _bowl(models, data, weights)
     ax = canvas.axes(ax)
     window = draw_contours(ax, scene, bowl, paths)
@@ -84,7 +84,7 @@ def loss_surface(
     space.plot(*bowl.center, mesh.loss[0, 0], linestyle="", label="optimum", zorder=6, **_OPTIMUM)
     space.view_init(elev=28, azim=_across_the_valley(mesh.first[-1], mesh.second[-1]))
     first, second = map(scene.weight_label, bowl.pair)
-    canvas.label(space, first, second, _slice_note(scene), z=scene.fitted.loss.name)
+    canvas.label(space, first, second, _slice_note(scene), z=scene.loss_label)
     canvas.legend(space, loc="upper left")
     return space
 
@@ -146,6 +146,7 @@ def draw_contours(ax: Axes, scene: Scene, bowl: Bowl, paths: list[Floats]) -> Fl
     ax.plot(*bowl.center, linestyle="", label="optimum", zorder=4, **_OPTIMUM)
     ax.set(xlim=window[:, 0], ylim=window[:, 1])
     ax.grid(False)
+    ax.locator_params(axis="x", nbins=5)
     first, second = map(scene.weight_label, bowl.pair)
     canvas.label(ax, "\n".join(filter(None, [first, _slice_note(scene)])), second)
     return window

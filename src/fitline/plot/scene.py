@@ -118,7 +118,8 @@ class Scene:
 
     @cached_property
     def landscape(self) -> Landscape:
-        return Landscape(Sample.of(self.sample.block, _LOSS_ROWS).block, self.loss)
+        block = Sample.of(self.sample.block, _LOSS_ROWS).block
+        return Landscape(block, self.loss, self.fitted.counts)
 
     @property
     def loss_label(self) -> str:

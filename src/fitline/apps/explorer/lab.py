@@ -8,6 +8,7 @@ import numpy as np
 
 from fitline.errors import FitlineError, counted, warn
 from fitline.fitting import fit_source
+from fitline.lessons import loss_table
 from fitline.model import Model
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
@@ -108,8 +109,7 @@ class Lab:
 
     def _look_ahead(self) -> None:
         """Run the solver on from here. Its steps are shown one by one, and then its verdict."""
-        start = self.coef[0 if self.intercept else 1 :]
-        descent = GradientDescent(self.rate, start, _STEPS_AHEAD, self.scale)
+        descent = GradientDescent(self.rate, self.coef[self.shown], _STEPS_AHEAD, self.scale)
         model = self._fit(self.landscape.loss, descent)
         assert model.history is not None
         path, status = path_of(model), model.history.status
@@ -124,9 +124,13 @@ class Lab:
 
     @property
     def table(self) -> LossTable:
-        names = ["intercept", self.feature][0 if self.intercept else 1 :]
-        block, loss = self.landscape.block, self.landscape.loss
-        return LossTable.of(block, self.coef, loss, names, self.target)
+        at, loss = self.coef[self.shown], self.landscape.loss
+        return loss_table(self.x[:, None], self.y, at, loss, intercept=self.intercept)
+
+    @property
+    def shown(self) -> slice:
+        """The weights that the model has, out of (w0, w1)."""
+        return slice(0 if self.intercept else 1, None)
 
     def _fit(self, loss: Loss, solver: Any = "exact") -> Model:
         settings = Settings.of(loss, solver, intercept=self.intercept)
@@ -134,12 +138,15 @@ class Lab:
 
     def _refit(self, start: Floats) -> None:
         best, block = self._fit(self.loss), Block.of(self.x[:, None].copy(), self.y.copy())
+        spread, found = float(np.std(self.y)) or 1.0, scaled_loss(best)
+        if isinstance(found, Huber) and found.threshold < 1e-9 * spread:
+            best = self._fit(Huber(found.k, spread / 2))  # At a scale of zero, the loss is flat.
         self.optimum, self.least_loss = coef_of(best), best.train_loss
         self.landscape = Landscape(block, scaled_loss(best))
         limit = stable_rate(Moments.of(block), self.intercept, self.scale)
         self.stable_rate = limit if isinstance(self.loss, Squared) and limit < math.inf else None
         # Where the gradient has no units of y, the rate must bring them.
-        units = 1.0 if isinstance(self.loss, Squared | Huber) else float(np.std(self.y)) or 1.0
+        units = 1.0 if isinstance(self.loss, Squared | Huber) else spread
         self.usual_rate = limit * units if limit < math.inf else 1.0
         self.start_at(start)
 

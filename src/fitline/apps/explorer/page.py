@@ -63,14 +63,12 @@ class Page:
         lab, look = self.lab, {"align": "end", "stylesheets": [_CONTROL_CSS]}
         names = [loss.name for loss in lab.losses]
         self.choice = models.RadioButtonGroup(labels=names, name="choice", **look)
-        self.intercept = models.Checkbox(label="intercept", **look)
-        self.scale = models.Checkbox(label="scale the feature", **look)
+        self.options = models.CheckboxGroup(labels=["intercept", "scale the feature"], **look)
         self.rate = models.NumericInput(mode="float", title="rate", width=110, **look)
         self.slider = models.Slider(start=_SLOWEST, end=_FASTEST, value=0, step=0.01, **look)
         self.slider.update(show_value=False, tooltips=False, width=280, margin=(5, 16, 12, 16))
         self._on(self.choice, "active", lambda at: lab.choose(loss=lab.losses[at]), reframe=True)
-        self._on(self.intercept, "active", lambda on: lab.choose(intercept=on), reframe=True)
-        self._on(self.scale, "active", lambda on: lab.choose(scale=on))
+        self._on(self.options, "active", lambda on: lab.choose(None, 0 in on, 1 in on), True)
         self._on(self.rate, "value", lab.set_rate)
         self._on(self.slider, "value", lambda at: lab.set_rate(_rounded(lab.usual_rate * 10**at)))
         self.play = models.Button(label="Play", button_type="primary", width=80, **look)
@@ -79,7 +77,7 @@ class Page:
         step.on_click(lambda: self._do(lab.step))
         back.on_click(lambda: self._do(lambda: lab.start_at(lab.path[0])))
         reset.on_click(lambda: self._do(lab.reset, reframe=True))
-        settings = [self.choice, self.intercept, self.scale, self.rate, self.slider]
+        settings = [self.choice, self.options, self.rate, self.slider]
         return [*settings, step, self.play, back, reset]
 
     def _on(
@@ -122,7 +120,7 @@ class Page:
     def _draw_controls(self) -> None:
         lab = self.lab
         self.choice.active, self.rate.value = lab.losses.index(lab.loss), lab.rate
-        self.intercept.active, self.scale.active = lab.intercept, lab.scale
+        self.options.active = [at for at, on in enumerate((lab.intercept, lab.scale)) if on]
         at = min(max(math.log10(lab.rate / lab.usual_rate), _SLOWEST), _FASTEST)
         if abs(at - self.slider.value) > 0.03:  # Or rounding would tug at a slider in motion.
             self.slider.value = at
@@ -134,7 +132,7 @@ class Page:
         self._drag = None if None in (event.x, event.y) else panel.grab(event.x, event.y)
 
     def _move(self, event: Any) -> None:
-        """Note where the pointer is. Moves may come faster than redraws, so only the last counts."""
+        """Moves may come faster than redraws, so only the latest is kept."""
         if self._drag is None or None in (event.x, event.y):
             return
         if self._pointer is None:

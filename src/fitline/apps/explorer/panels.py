@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from bokeh.core.property.descriptors import UnsetValueError
 from bokeh.models import ColumnDataSource, NumeralTickFormatter, PlainText, Range1d
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
@@ -126,9 +127,10 @@ class DataPanel(_Panel):
         return None
 
     def _pixels(self) -> Floats:
-        size = self.plot.properties_with_values(include_undefined=True)
-        sides = (size["inner_width"], size["inner_height"])
-        return np.array([side if isinstance(side, int) and side else 500 for side in sides])
+        try:
+            return np.array([self.plot.inner_width, self.plot.inner_height])
+        except UnsetValueError:  # The browser has not yet reported its layout.
+            return np.array([600, 400])
 
 
 class LossPanel(_Panel):

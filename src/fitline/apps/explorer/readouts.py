@@ -3,6 +3,7 @@
 from html import escape
 
 from fitline.apps.explorer.lab import Lab
+from fitline.numeric.losses import Huber
 from fitline.present.loss_tables import LossTable
 from fitline.present.text import html_table, number
 
@@ -64,12 +65,15 @@ def _rows(lab: Lab, table: LossTable) -> str:
 
 
 def _weights(lab: Lab, table: LossTable) -> str:
-    shown = slice(0 if lab.intercept else 1, None)
-    columns = zip(table.coef, table.gradient, lab.optimum[shown], strict=True)
-    names = ["w0 (intercept)", "w1 (slope)"][shown]
+    columns = zip(table.coef, table.gradient, lab.optimum[lab.shown], strict=True)
+    names = ["w0 (intercept)", "w1 (slope)"][lab.shown]
     cells = [[name, *map(number, values)] for name, values in zip(names, columns, strict=True)]
     cells.append([lab.loss.name, number(table.loss), "", number(lab.least_loss)])
     html = html_table(["", "now", "gradient", "best"], cells)
+    if isinstance(loss := table.criterion, Huber):
+        html += (
+            f"<p>Errors count as squared up to {number(loss.threshold, 3)}, then as absolute.</p>"
+        )
     if len(lab.x) < lab.count:
         html += f"<p>All of this is for a sample of {len(lab.x):,} of the {lab.count:,} rows.</p>"
     return html + problem(lab.ending)
