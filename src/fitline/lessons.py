@@ -118,7 +118,7 @@ def _design(fitted: Fitted, data: Any) -> tuple[Floats, Counter[str]]:
     matrices, failures = [], Counter[str]()
     for part in parts:
         matrix = part.block.detached().matrix()[:, plan.shown]
-        undefined = ~np.isfinite(matrix).all(axis=1)
+        undefined = np.count_nonzero(~np.isfinite(matrix), axis=1) > 0
         for where, why in part.faults:
             matrix[where], undefined[where] = np.nan, False
             failures[why] += int(where.sum())

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 from descent_data import POINTS, badly_scaled, plain, with_ones
-from pytest import approx
 from scipy.optimize import linprog
 
 import fitline
@@ -24,8 +23,8 @@ def assert_reaches(first, second, loss, solver="gd", **settings):
     exact = fitline.fit(first, second, loss=loss, **settings)
     ranking = fitline.lessons.rank_weights(first, second, [model.coef], loss, **settings)
     assert model.history.status == "converged"
-    assert ranking.tables[0].loss == approx(ranking.optimum.loss, rel=GOALS[loss], abs=0)
-    assert model.train_loss == approx(exact.train_loss, rel=GOALS[loss], abs=0)
+    assert ranking.tables[0].loss == pytest.approx(ranking.optimum.loss, rel=GOALS[loss], abs=0)
+    assert model.train_loss == pytest.approx(exact.train_loss, rel=GOALS[loss], abs=0)
     assert (model.history.coef[-1] == model.coef).all()
     return model, exact
 
@@ -58,7 +57,7 @@ def test_mae_at_any_scale(seed):
     dual = linprog((y.mean() - y) / unit, A_eq=design.T, b_eq=0 * design[0], bounds=(-1, 1))
     model = fitline.fit(X, y, loss="mae", solver="gd")
     assert model.history.status == "converged"
-    assert np.abs(y - model.predict(X)).sum() / unit == approx(-dual.fun, rel=1e-4)
+    assert np.abs(y - model.predict(X)).sum() / unit == pytest.approx(-dual.fun, rel=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -88,7 +87,7 @@ def test_passes_over_a_source_take_the_same_steps_as_held_rows(monkeypatch, loss
 
     held = first_steps()
     monkeypatch.setattr(surfaces, "HELD_CELLS", 0)
-    assert first_steps() == approx(held, rel=1e-7)
+    assert first_steps() == pytest.approx(held, rel=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -107,14 +106,14 @@ def test_other_ways_to_set_out(solver, loss):
 
 def test_without_an_intercept():
     model, exact = assert_reaches(*badly_scaled(3), "mse", intercept=False)
-    assert model.std_err == approx(exact.std_err, rel=1e-8)
+    assert model.std_err == pytest.approx(exact.std_err, rel=1e-8)
 
 
 @pytest.mark.parametrize("loss", GOALS)
 def test_a_perfect_fit_and_a_constant_target(loss):
     for y, coef in ((POINTS["y"], [0, 1]), ([7] * 4, [7, 0]), ([0] * 4, [0, 0])):
         model = fitline.fit("y ~ x", POINTS | {"y": y}, loss=loss, solver="gd")
-        assert (model.history.status, model.coef) == ("converged", approx(coef, abs=1e-9))
+        assert (model.history.status, model.coef) == ("converged", pytest.approx(coef, abs=1e-9))
 
 
 def test_a_dependent_column_is_dropped_as_in_the_exact_fit():
@@ -123,7 +122,7 @@ def test_a_dependent_column_is_dropped_as_in_the_exact_fit():
         exact, model = (
             fitline.fit("price ~ size + twice + lot", houses, solver=s) for s in ("exact", "gd")
         )
-    assert model.coef == approx(exact.coef, rel=1e-9, nan_ok=True)
+    assert model.coef == pytest.approx(exact.coef, rel=1e-9, nan_ok=True)
 
 
 @pytest.mark.parametrize("loss", ["mse", "mae", Huber(scale=1.0)])
@@ -144,7 +143,7 @@ def test_a_problem_that_is_too_hard_is_not_called_converged(shared):
         model = fitline.fit("y ~ poly(x, 10)", shared / "nist" / "filip.csv", solver="gd")
     data = pl.read_csv(shared / "nist" / "filip.csv")
     errors = data["y"].to_numpy() - model.predict(data)
-    assert model.train_loss == approx(np.mean(errors**2), rel=1e-6)
+    assert model.train_loss == pytest.approx(np.mean(errors**2), rel=1e-6)
 
 
 @pytest.mark.parametrize("size", [1e200, 1e-200])
@@ -159,4 +158,4 @@ def test_a_wild_outlier_does_not_excuse_rough_weights(loss):
     X, y = plain(61)
     y[0] = 1e9
     exact, model = (fitline.fit(X, y, loss=loss, solver=solver) for solver in ("exact", "gd"))
-    assert model.coef == approx(exact.coef, abs=0.01)
+    assert model.coef == pytest.approx(exact.coef, abs=0.01)

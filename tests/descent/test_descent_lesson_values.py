@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from descent_data import HOUSES_CSV, POINTS_CSV, PRICE, PRICE_ON_SIZE, written
-from pytest import approx
 
 import fitline
 from fitline import GradientDescent, lessons
@@ -101,10 +100,10 @@ def test_three_steps(student, points, formula, coef, loss):
     ("formula", "limit"), [("y ~ 0 + x", 2 / 15), ("y ~ x", 4 / (17 + math.sqrt(269)))]
 )
 def test_stable_limits(student, points, formula, limit):
-    assert lessons.stable_rate(formula, points) == approx(limit, rel=1e-14)
+    assert lessons.stable_rate(formula, points) == pytest.approx(limit, rel=1e-14)
     assert student.descend(points, formula, rate=0.99 * limit, steps=2000).status == "converged"
     run = student.descend(points, formula, rate=1.01 * limit)
-    assert (run.status, named_limit(run)) == ("diverged", approx(limit, rel=1e-4))
+    assert (run.status, named_limit(run)) == ("diverged", pytest.approx(limit, rel=1e-4))
 
 
 def test_a_start_at_the_optimum_is_pointed_out(student, points):
@@ -115,21 +114,21 @@ def test_a_start_at_the_optimum_is_pointed_out(student, points):
 
 def test_a_cycle_is_not_convergence(student, points):
     run = student.descend(points, "y ~ 0 + x", loss="mae", rate=0.06)
-    assert sorted(np.ravel(run.coef)[-4:]) == approx([0.9, 0.9, 1.05, 1.05])
+    assert sorted(np.ravel(run.coef)[-4:]) == pytest.approx([0.9, 0.9, 1.05, 1.05])
     assert run.status == "unfinished"
     assert "repeats itself every 2 steps" in " ".join(run.notes)
 
 
 def test_price_on_size(student, houses):
     run = student.descend(houses, PRICE_ON_SIZE)
-    assert list(run.coef[-1]) == approx([-64.7905017405, 776077 / 3112107], rel=1e-11)
-    assert run.loss[-1] == approx(434.3728733, rel=1e-9)
+    assert list(run.coef[-1]) == pytest.approx([-64.7905017405, 776077 / 3112107], rel=1e-11)
+    assert run.loss[-1] == pytest.approx(434.3728733, rel=1e-9)
     assert named_limit(student.descend(houses, PRICE_ON_SIZE, rate=1e-6)) == 4.4555e-7
 
 
 def test_a_prediction_for_the_houses(houses, command, tmp_path):
     model = fitline.fit(PRICE_ON_SIZE, houses, solver="gd")
-    assert model.predict({"크기(feet²)": 1202}) == approx([234.9564395], rel=1e-9)
+    assert model.predict({"크기(feet²)": 1202}) == pytest.approx([234.9564395], rel=1e-9)
     saved = tmp_path / "model.json"
     command("fit", houses, PRICE_ON_SIZE, "--solver", "gd", "--save", saved)
     assert "234.956439" in command("predict", saved, "크기(feet²)=1202", "--json")[1]

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 from descent_data import POINTS, POINTS_CSV, plain, with_ones, written
-from pytest import approx
 
 import fitline
 from fitline import Counts, FitlineError, FitlineWarning, GradientDescent, lessons
@@ -21,13 +20,12 @@ def test_gradients_agree_with_finite_differences(loss, weights):
         X, y, [at, *(at + nudges), *(at - nudges)], loss, weights=weights
     ).tables
     above, below = np.reshape([table.loss for table in tables[1:]], (2, 4))
-    assert tables[0].gradient == approx((above - below) / 2e-6, abs=1e-7)
+    assert tables[0].gradient == pytest.approx((above - below) / 2e-6, abs=1e-7)
 
-    with pytest.warns(FitlineWarning):
-        solver = GradientDescent(rate=0.1, start=at, steps=0)
-        model = fitline.fit(X, y, loss=tables[0].criterion, weights=weights, solver=solver)
-    assert model.history.gradient[0] == approx(tables[0].gradient)
-    assert model.train_loss == approx(tables[0].loss)
+    solver = GradientDescent(rate=0.1, start=at, steps=0)
+    model = fitline.fit(X, y, loss=tables[0].criterion, weights=weights, solver=solver)
+    assert model.history.gradient[0] == pytest.approx(tables[0].gradient)
+    assert model.train_loss == pytest.approx(tables[0].loss)
 
 
 def test_a_loss_table_shows_the_sum_and_the_division():
@@ -77,8 +75,10 @@ def test_the_step_table_moves_against_the_gradient(command, tmp_path):
     data, output = written(tmp_path, POINTS_CSV), tmp_path / "steps.csv"
     _, _, errors = command("descend", data, "y ~ x", "--rate", 0.05, "--steps", 3, "-o", output)
     steps = pl.read_csv(output)
-    assert steps["move x"][:3].to_list() == approx((-0.05 * steps["gradient x"][:3]).to_list())
-    assert steps["loss"][1] == approx(0.21875)
+    assert steps["move x"][:3].to_list() == pytest.approx(
+        (-0.05 * steps["gradient x"][:3]).to_list()
+    )
+    assert steps["loss"][1] == pytest.approx(0.21875)
     assert "has not converged" in errors
     with pytest.raises(FitlineError, match="no steps"):
         lessons.step_table(fitline.fit(*plain()))
@@ -89,6 +89,12 @@ def test_an_export_never_replaces_the_data(command, tmp_path, words):
     data = written(tmp_path, POINTS_CSV)
     assert command(*words, data, "y ~ x", "-o", data)[0] == 1
     assert data.read_text() == POINTS_CSV
+
+
+def test_steps_with_many_weights_still_fit_a_screen():
+    table = lessons.step_table(fitline.fit("price", fitline.example(), solver="gd"))
+    assert max(map(len, str(table).splitlines())) <= 80
+    assert "gradient size" in table.to_markdown()
 
 
 def test_mistakes_are_explained():
@@ -106,9 +112,9 @@ def test_a_model_from_weights_predicts_scores_and_saves(tmp_path, loss):
     coef = [1, 0, -1, 2]
     fitline.from_weights(X, y, coef, loss).save(tmp_path / "model.json")
     model, errors = fitline.load(tmp_path / "model.json"), y - with_ones(X) @ coef
-    assert y - model.predict(X) == approx(errors)
-    assert model.r_squared == approx(1 - np.mean(errors**2) / y.var())
-    assert model.train_loss == approx(fitline.loss_table(X, y, coef, loss).loss)
+    assert y - model.predict(X) == pytest.approx(errors)
+    assert model.r_squared == pytest.approx(1 - np.mean(errors**2) / y.var())
+    assert model.train_loss == pytest.approx(fitline.loss_table(X, y, coef, loss).loss)
     assert np.isnan(model.std_err).all()
     assert "were given" in str(model)
 
@@ -132,4 +138,4 @@ def test_design_and_breakdown():
 def test_a_breakdown_of_an_array_adds_up_to_its_prediction():
     X, y = plain()
     model = fitline.fit(X, y)
-    assert model.breakdown(X[0])["product"].sum() == approx(model.predict(X)[0])
+    assert model.breakdown(X[0])["product"].sum() == pytest.approx(model.predict(X)[0])

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 import pytest
 from descent_data import POINTS, plain, with_ones
-from pytest import approx
 
 import fitline
 from fitline import FitlineError, FitlineWarning, GradientDescent, lessons
@@ -38,7 +37,9 @@ def test_steps_match_a_plain_loop(loss, options, batch):
     X, y = plain()
     settings = {"start": [1, -2, 0.5, 3], "rate": 0.05, "steps": 12, **options}
     history = descend(X, y, loss, batch=batch, **settings).history
-    assert history.coef == approx(by_hand(with_ones(X), y, PULLS[loss], **settings), abs=1e-12)
+    assert history.coef == pytest.approx(
+        by_hand(with_ones(X), y, PULLS[loss], **settings), abs=1e-12
+    )
 
 
 @pytest.mark.parametrize("loss", ["mse", "mae"])
@@ -48,24 +49,28 @@ def test_scaled_steps_are_reported_in_the_users_units(loss):
     history = descend(X, y, loss, rate=0.1, steps=5, scale=True).history
     standard = with_ones((X - X.mean(axis=0)) / X.std(axis=0))
     path = by_hand(standard, y, PULLS[loss], np.zeros(4), 0.1, 5)
-    assert history.coef @ with_ones(X).T == approx(path @ standard.T, abs=1e-11)
+    assert history.coef @ with_ones(X).T == pytest.approx(path @ standard.T, abs=1e-11)
     for coef, value, gradient in zip(history.coef, history.loss, history.gradient, strict=True):
         table = fitline.loss_table(X, y, at=coef, loss=loss)
-        assert (value, *gradient) == approx((table.loss, *table.gradient), rel=1e-9, abs=1e-12)
+        assert (value, *gradient) == pytest.approx(
+            (table.loss, *table.gradient), rel=1e-9, abs=1e-12
+        )
 
 
 def test_the_textbook_moves_dependent_columns_too():
     X, y = plain()
     X = np.column_stack((X, X[:, 0] + X[:, 1]))
     model = descend(X, y, rate=0.05, steps=5)
-    assert model.coef == approx(by_hand(with_ones(X), y, PULLS["mse"], np.zeros(5), 0.05, 5)[-1])
+    assert model.coef == pytest.approx(
+        by_hand(with_ones(X), y, PULLS["mse"], np.zeros(5), 0.05, 5)[-1]
+    )
     assert "not unique" in " ".join(model.warnings)
 
 
 def test_a_line_search_turns_at_right_angles():
     history = descend(*plain(), line_search=True).history
     assert history.status == "converged"
-    assert (history.gradient[:5] * history.gradient[1:6]).sum(axis=1) == approx(0, abs=1e-10)
+    assert (history.gradient[:5] * history.gradient[1:6]).sum(axis=1) == pytest.approx(0, abs=1e-10)
 
 
 @pytest.mark.parametrize("loss", ["mae", "huber:1.345:1"])
@@ -94,8 +99,10 @@ def test_compiled_and_streamed_batches_agree(tmp_path):
     frame.write_csv(tmp_path / "rows.csv")
     solver = GradientDescent(rate=0.01, batch=100, steps=2, momentum=0.5)
     in_memory = fitline.fit(X, y, solver=solver)
-    assert fitline.fit("y", tmp_path / "rows.csv", solver=solver).coef == approx(in_memory.coef)
-    assert in_memory.train_loss == approx(fitline.fit(X, y).train_loss, rel=0.02)
+    assert fitline.fit("y", tmp_path / "rows.csv", solver=solver).coef == pytest.approx(
+        in_memory.coef
+    )
+    assert in_memory.train_loss == pytest.approx(fitline.fit(X, y).train_loss, rel=0.02)
 
 
 def test_a_random_start_follows_its_seed():
@@ -104,7 +111,7 @@ def test_a_random_start_follows_its_seed():
     )
     assert (first.coef[0] == again.coef[0]).all()
     assert (first.coef[0] != other.coef[0]).all()
-    assert first.loss[-1] == approx(other.loss[-1], rel=1e-10)
+    assert first.loss[-1] == pytest.approx(other.loss[-1], rel=1e-10)
 
 
 def test_tolerance_decides_when_to_stop():

@@ -10,7 +10,7 @@ from fitline.design.plan import Plan
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Huber, Loss
-from fitline.present.worksheet import Worksheet, figure, frame
+from fitline.present.worksheet import Worksheet, figure, frame, named
 from fitline.solvers.descent.weighing import Weighing
 
 
@@ -58,9 +58,9 @@ class LossTable(Worksheet):
     def remarks(self) -> list[str]:
         division = f"{figure(self.total)} / {figure(self.divisor)} = {figure(self.loss)}"
         return [
-            f"Weights: {_named(self.names, self.coef)}",
+            f"Weights: {named(self.names, self.coef)}",
             f"{_title(self.criterion)} = {division}",
-            f"Gradient: {_named(self.names, self.gradient)}",
+            f"Gradient: {named(self.names, self.gradient)}",
         ]
 
 
@@ -90,7 +90,3 @@ class Ranking(Worksheet):
 
 def _title(loss: Loss) -> str:
     return f"{loss.name} (scale {figure(loss.scale)})" if isinstance(loss, Huber) else loss.name
-
-
-def _named(names: list[str], values: Floats) -> str:
-    return ", ".join(f"{name} {figure(value)}" for name, value in zip(names, values, strict=True))

@@ -69,23 +69,32 @@ class Worksheet(ABC):
         else:
             raise FitlineError(f"Cannot write {path}. End its name in .csv, .md or .tex.")
 
-    def _shown(self) -> list[Sequence[str]]:
-        if self.rows.height <= SHOWN_ROWS:
-            return _cells(self.rows)
-        first, last = self.rows.head(SHOWN_ROWS // 2), self.rows.tail(SHOWN_ROWS // 4)
-        return [*_cells(first), ["..."] * self.rows.width, *_cells(last)]
+    def _at_a_glance(self) -> tuple[pl.DataFrame, list[str]]:
+        """The columns and the remarks for a screen. Exports have them all."""
+        return self.rows, self.remarks()
 
     def __repr__(self) -> str:
-        remarks = "\n".join(text.wrap(remark.split(" ")) for remark in self.remarks())
-        return f"{text.table(self.rows.columns, self._shown(), left=0)}\n\n{remarks}"
+        rows, remarks = self._at_a_glance()
+        lines = "\n".join(text.wrap(remark.split(" ")) for remark in remarks)
+        return f"{text.table(rows.columns, _ends(rows), left=0)}\n\n{lines}"
 
     def _repr_html_(self) -> str:
-        table = text.html_table(self.rows.columns, self._shown(), left=0)
-        return f"<div>{table}{text.html_list(self.remarks())}</div>"
+        rows, remarks = self._at_a_glance()
+        table = text.html_table(rows.columns, _ends(rows), left=0)
+        return f"<div>{table}{text.html_list(remarks)}</div>"
 
 
 def figure(value: Any) -> str:
-    return value if isinstance(value, str) else text.number(value, _DIGITS)
+    """Large and small numbers keep their digits too, so that the sums can be checked by hand."""
+    if isinstance(value, str):
+        return value
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:,.0f}" if 1 < abs(value) < 1e12 else f"{value:.{_DIGITS}g}"
+    return text.number(value, _DIGITS)
+
+
+def named(names: Sequence[str], values: Iterable[float]) -> str:
+    return ", ".join(f"{name} {figure(value)}" for name, value in zip(names, values, strict=True))
 
 
 def frame(given: Iterable[tuple[str, Any]], worked: dict[str, Any]) -> pl.DataFrame:
@@ -100,6 +109,13 @@ def frame(given: Iterable[tuple[str, Any]], worked: dict[str, Any]) -> pl.DataFr
 
 def _cells(rows: pl.DataFrame) -> list[Sequence[str]]:
     return [list(map(figure, row)) for row in rows.iter_rows()]
+
+
+def _ends(rows: pl.DataFrame) -> list[Sequence[str]]:
+    if rows.height <= SHOWN_ROWS:
+        return _cells(rows)
+    first, last = rows.head(SHOWN_ROWS // 2), rows.tail(SHOWN_ROWS // 4)
+    return [*_cells(first), ["..."] * rows.width, *_cells(last)]
 
 
 def _markdown(words: str) -> str:

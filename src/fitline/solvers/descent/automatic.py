@@ -97,7 +97,7 @@ class _Walker:
             downhill = self._downhill(gradient, ramp)
             # Fletcher and Reeves's momentum; Polak and Ribière's copes with a sweep's randomness.
             news = gradient if self._sweeper is None else gradient - last_gradient
-            direction = downhill + max(downhill @ news / last_slope, 0.0) * direction
+            direction = downhill + max(float(downhill @ news / last_slope), 0.0) * direction
             if not direction @ gradient < 0:
                 direction = downhill
 

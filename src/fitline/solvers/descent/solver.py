@@ -24,6 +24,7 @@ _NOT_UNIQUE = (
     "Some columns are determined by others, so these weights are not unique and have no "
     "standard errors or intervals."
 )
+_SCALED = "The rate applies to scaled columns. Weights and gradients are in the data's units."
 
 
 def solve(
@@ -42,10 +43,10 @@ def solve(
         steps = method.steps(surface, point, loss, settings)
         trail = follow(steps, settings.most_steps, Gauge(surface))
 
-        points, losses, gradients, rates, criteria = zip(*trail.steps, strict=True)
+        points, values, gradients, rates, criteria = zip(*trail.steps, strict=True)
         line, criterion = surface.axes.line(points[-1]), criteria[-1]
         squared_errors = _squared_errors(surface, trail.steps, start)
-        losses = squared_errors if isinstance(loss, Squared) else np.array(losses)
+        losses = squared_errors if isinstance(loss, Squared) else np.array(values)
         ending = judge(trail, losses, exact.solve(source, survey, start, loss), surface, settings)
         history = History(
             np.array(trail.numbers),
@@ -55,7 +56,13 @@ def solve(
             np.array(rates),
             ending.status,
         )
-    is_unique, has_converged = dropped == start.dropped, ending.status == "converged"
+    notes: list[str] = []
+    warnings: list[str] = []
+    (notes if ending.status == "converged" else warnings).append(ending.sentence)
+    if not (is_unique := dropped == start.dropped):
+        warnings.append(_NOT_UNIQUE)
+    if settings.is_textbook and settings.is_scaled:
+        notes.append(_SCALED)
     return Solution(
         line,
         start.basis if is_unique else None,
@@ -65,8 +72,8 @@ def solve(
         dropped=dropped,
         scale=criterion.scale if isinstance(criterion, Huber) else None,
         history=history,
-        warnings=(ending.sentence,) * (not has_converged) + (_NOT_UNIQUE,) * (not is_unique),
-        notes=(ending.sentence,) * has_converged,
+        warnings=tuple(warnings),
+        notes=tuple(notes),
     )
 
 

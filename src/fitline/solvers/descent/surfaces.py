@@ -79,10 +79,10 @@ class Bowl(Surface):
     def onward(self, last: Height, move: Floats, point: Floats, loss: Loss, ramp: Ramp) -> Height:
         # A gradient that is carried forward has no fresh rounding error to upset the momentum.
         gradient = last.gradient + self._hessian @ move
-        return Height(last.loss + 0.5 * move @ (last.gradient + gradient), gradient)
+        return Height(last.loss + float(move @ (last.gradient + gradient)) / 2, gradient)
 
     def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
-        curvature = direction @ self._hessian @ direction
+        curvature = float(direction @ self._hessian @ direction)
         return lambda distance: (slope + distance * curvature, curvature)
 
 
@@ -149,4 +149,4 @@ def _section(
 ) -> tuple[float, float]:
     pulls, weighted = ramp.pull(errors - distance * changes), shares * changes
     on_parabola = (ramp.low < pulls) & (pulls < ramp.high)
-    return -(pulls @ weighted), ramp.stiffness * ((changes * on_parabola) @ weighted)
+    return -float(pulls @ weighted), ramp.stiffness * float((changes * on_parabola) @ weighted)
