@@ -1,15 +1,20 @@
 """Median, quantile and Huber fits, beside R's quantreg and scikit-learn."""
 
+import runpy
 import subprocess
 import tempfile
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import fitline
 from benchmarks.harness import FITLINE, Case, Timed, linear_data, process, scratch_file, shape
-from tests.losses.hard_cases import CASES, hard_case, pinball
+
+# The cases that are timed are those that are tested.
+_TESTED = runpy.run_path(str(Path(__file__).parents[2] / "tests/losses/hard_cases.py"))
+CASES, hard_case, pinball = (_TESTED[name] for name in ("CASES", "hard_case", "pinball"))
 
 # Prints the least of a few timings, then the coefficients. R's start and input are not timed.
 R_SCRIPT = """

@@ -133,7 +133,9 @@ class _Window:
         meat = np.eye(rank)
         if has_weights and not self.counts:
             frame = self.frame
-            meat = residuals.reduce(lambda block: frame.gram(block, block.weights**2))
+            meat = residuals.reduce(
+                lambda block: frame.gram(block, np.square(weighted(block, np.ones(len(block)))))
+            )
         scale = self.radius * math.sqrt(self.level * (1 - self.level))
         is_tied = ties - rank > max(0.05 * self.rows, rank)
         notes = (_TIES.format(ties / self.rows),) if is_tied else ()

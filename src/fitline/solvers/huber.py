@@ -1,4 +1,7 @@
-"""Huber's fit, by damped Newton steps, with the scale re-estimated after each one.
+"""Huber's fit and its scale, by damped Newton steps.
+
+Usually the scale can be re-estimated after every step. Where that settles slowly, each scale is
+fitted to the end, and a secant search finds the scale that reproduces itself.
 
 As in R's `rlm`, a precision weight w multiplies its row's residual by sqrt(w).
 """
@@ -23,8 +26,9 @@ from fitline.solvers.solution import Solution
 
 MEDIAN_OF_NORMAL = 0.6745  # Of its absolute value, rounded as in `rlm`.
 _TOLERANCE = 1e-10  # The change in the predictions, in scales.
-_LEAST_DAMPING = 1e-6
+_LEAST_DAMPING = 1e-8
 _MOST_STEPS = 500
+_MOST_SCALES = 200
 _ZERO_SCALE = (
     "At least half of the rows lie exactly on the fit, so Huber's scale is zero. "
     "The other rows have no say, and there are no standard errors."
@@ -37,28 +41,12 @@ def solve(source: Source, survey: Survey, start: Solution, loss: Huber) -> Solut
         raise FitlineError(f"Huber's scale must be a positive number, not {loss.scale!r}.")
     if start.residual_norm == 0:
         return replace(start, scale=loss.scale or 0.0)
-    frame, weight = Frame.of(start.basis, survey), survey.moments.weight
-    root_count = math.sqrt(weight if source.counts else survey.moments.count)
-    line, stepper = start.line, _Stepper()
-    for _ in range(_MOST_STEPS):
-        residuals = residuals_of(source, line)
-        scale = loss.scale or scale_of(residuals, survey, line)
-        rounding = frame.rounding(line) * math.sqrt(weight) / root_count
-        if loss.scale is None and scale <= 4 * rounding:
-            return replace(arrived(start, frame, line, 0.0), scale=0.0, warnings=(_ZERO_SCALE,))
-        measure = partial(_measure, frame, loss.k, source.counts, scale, stepper.damping)
-        value, pull, curvature = residuals.reduce(measure, add_each)
-        curvature.flat[:: len(pull) + 1] += 1e-15 * curvature.trace()
-        step = np.linalg.solve(curvature, pull)
-        enough = (_TOLERANCE + rounding / scale) * root_count
-        if np.linalg.norm(step) <= enough:
-            solution = arrived(start, frame, line, value * scale * scale / weight)
-            return replace(solution, scale=scale)
-        line = start.basis.moved(line, stepper.next(step * scale, pull, scale))
-    raise FitlineError(
-        f"The Huber fit did not settle in {_MOST_STEPS} steps. Fix its scale, as in "
-        f'Huber(scale={scale:.3g}), or use loss="mae".'
-    )
+    frame = Frame.of(start.basis, survey)
+    search = _Search(source, survey, frame, loss.k)
+    fit = search.free(start.line) if loss.scale is None else search.fixed(start.line, loss.scale)
+    train_loss = fit.value * fit.scale * fit.scale / survey.moments.weight
+    warnings = () if fit.scale else (_ZERO_SCALE,)
+    return replace(arrived(start, frame, fit.line, train_loss), scale=fit.scale, warnings=warnings)
 
 
 def scale_of(residuals: Source, survey: Survey, line: Line) -> float:
@@ -68,6 +56,104 @@ def scale_of(residuals: Source, survey: Survey, line: Line) -> float:
         residuals, lambda block: np.abs(standardised(block, counts)), 0.5, sample
     )
     return median / MEDIAN_OF_NORMAL
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A line, with its loss, negative gradient and Newton step in units of the scale."""
+
+    line: Line
+    scale: float
+    value: float
+    pull: Floats
+    step: Floats
+
+    @classmethod
+    def without_scale(cls, line: Line) -> "_Fit":
+        return cls(line, 0.0, 0.0, np.empty(0), np.empty(0))
+
+
+class _Search:
+    def __init__(self, source: Source, survey: Survey, frame: Frame, k: float) -> None:
+        self.source, self.survey, self.frame, self.k = source, survey, frame, k
+        self.rows = survey.moments.weight if source.counts else survey.moments.count
+        self.damping = 0.1
+
+    def free(self, line: Line) -> _Fit:
+        last_length = math.inf
+        while True:
+            residuals = residuals_of(self.source, line)
+            scale = scale_of(residuals, self.survey, line)
+            if scale <= 4 * self._rounding(line):
+                return _Fit.without_scale(line)
+            fit = self._measured(residuals, line, scale)
+            if self._is_settled(fit):
+                return fit
+            length = float(np.linalg.norm(fit.step)) * scale
+            if not length < 0.5 * last_length:
+                return self._by_secants(self.fixed(line, scale))
+            line, last_length = self.frame.basis.moved(line, fit.step * scale), length
+            self.damping = max(self.damping / 5, 1e-3)
+
+    def fixed(self, line: Line, scale: float) -> _Fit:
+        fit, stride = self._measured(residuals_of(self.source, line), line, scale), 1.0
+        for _ in range(_MOST_STEPS):
+            if self._is_settled(fit, stride):
+                return fit
+            line = self.frame.basis.moved(fit.line, fit.step * (stride * scale))
+            trial = self._measured(residuals_of(self.source, line), line, scale)
+            # Slopes still show an overshoot where huge outliers hide it in the loss.
+            before, after = float(fit.pull @ fit.step), float(trial.pull @ fit.step)
+            if after >= 0 or (after > -0.5 * before and trial.value <= fit.value):
+                self.damping = max(self.damping / (10 if stride == 1 else 1), _LEAST_DAMPING)
+                fit, stride = trial, 1.0
+            else:
+                self.damping = min(1.0, 4 * self.damping)
+                stride *= min(before / (before - after), 0.5)
+        raise _unsettled()
+
+    def _by_secants(self, fit: _Fit) -> _Fit:
+        low, high, last, last_excess = 0.0, math.inf, None, 0.0
+        for _ in range(_MOST_SCALES):
+            scale, rounding = fit.scale, self._rounding(fit.line)
+            excess = scale_of(residuals_of(self.source, fit.line), self.survey, fit.line) - scale
+            if scale + excess <= 16 * rounding:
+                return _Fit.without_scale(fit.line)
+            low, high = (scale, high) if excess > 0 else (low, scale)
+            change = excess
+            if last is not None:
+                moved = scale - last.scale
+                slope = (excess - last_excess) / moved
+                change = -excess / slope if slope < 0 else math.copysign(2 * moved, excess)
+            if min(abs(change), high - low) <= 10 * _TOLERANCE * scale + rounding:
+                return fit
+            wanted = min(max(scale + change, scale / 10), 4 * scale)
+            if not low < wanted < high:
+                wanted = (low + high) / 2
+            line = fit.line if last is None else _extrapolated(last, fit, wanted)
+            last, last_excess, fit = fit, excess, self.fixed(line, wanted)
+        raise _unsettled()
+
+    def _measured(self, residuals: Source, line: Line, scale: float) -> _Fit:
+        measure = partial(_measure, self.frame, self.k, self.source.counts, scale, self.damping)
+        value, pull, curvature = residuals.reduce(measure, add_each)
+        curvature.flat[:: len(pull) + 1] += 1e-15 * curvature.trace()
+        return _Fit(line, scale, value, pull, np.linalg.solve(curvature, pull))
+
+    def _rounding(self, line: Line) -> float:
+        return self.frame.rounding(line) * math.sqrt(self.survey.moments.weight / self.rows)
+
+    def _is_settled(self, fit: _Fit, stride: float = 1.0) -> bool:
+        change = stride * float(np.linalg.norm(fit.step)) / math.sqrt(self.rows)
+        return change <= _TOLERANCE + self._rounding(fit.line) / fit.scale
+
+
+def _extrapolated(first: _Fit, second: _Fit, scale: float) -> Line:
+    """While the same rows are outliers, the fit is linear in its scale."""
+    share = (scale - second.scale) / (second.scale - first.scale)
+    line = second.line
+    level = line.level + share * (line.level - first.line.level)
+    return Line(line.center, level, line.coef + share * (line.coef - first.line.coef))
 
 
 def _measure(
@@ -82,38 +168,13 @@ def _measure(
     clipped = np.clip(errors, -k, k)
     shares = k / np.maximum(np.abs(errors), k)
     repeated = weighted(block, clipped) if counts else clipped
-    value = float(repeated @ (errors - 0.5 * clipped))
+    value = float(repeated @ errors - 0.5 * (repeated @ clipped))
     pull = frame.sums(block, weighted(block, shares * block.y)) / scale
-    shares *= (shares == 1) * (1 - damping) + damping
+    shares *= np.maximum(shares == 1, damping)
     return value, pull, frame.gram(block, weighted(block, shares))
 
 
-@dataclass
-class _Stepper:
-    """Damps Newton's steps after an overshoot, and leaps to the end of a geometric series."""
-
-    damping: float = 0.1
-    last: Floats | None = None
-    last_slope: float = 0.0
-    last_ratio: float = math.nan
-
-    def next(self, step: Floats, pull: Floats, scale: float) -> Floats:
-        last, length = self.last, math.hypot(*step)
-        self.last, ratio = step, math.nan
-        if last is not None:
-            last_length = math.hypot(*last)
-            slope = float(pull @ (last / last_length)) * scale
-            if slope < -0.5 * self.last_slope:
-                # Go back to where the slope along the last step would have been zero.
-                self.damping, self.last = min(1.0, max(30 * self.damping, 0.01)), None
-                return last * (slope / (self.last_slope - slope))
-            self.damping = max(self.damping / 5, _LEAST_DAMPING)
-            if (step / length) @ (last / last_length) > 0.9999:
-                ratio = length / last_length
-        self.last_slope = float(pull @ (step / length)) * scale
-        is_geometric = 0.3 < ratio < 1 and abs(ratio - self.last_ratio) < 0.02 * (1 - ratio)
-        self.last_ratio = ratio
-        if is_geometric:
-            self.last = None
-            return step / (1 - ratio)
-        return step
+def _unsettled() -> FitlineError:
+    return FitlineError(
+        'The Huber fit did not settle. Give it a larger `k` or `scale`, or use loss="mae".'
+    )

@@ -101,7 +101,7 @@ class Lens:
 
     def __call__(self, block: Block) -> Band:
         residuals = self.position.residuals(block)
-        duals = weighted(block, self.level - (residuals < 0))
+        duals = weighted(block, np.subtract(self.level, residuals < 0))
         pull, loss = self.frame.sums(block, duals), float(duals @ residuals)
         kept, chances, draws = self._choose(block, np.abs(residuals))
         rows = block.take(kept).detached()
