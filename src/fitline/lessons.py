@@ -1,28 +1,23 @@
-"""Regression worked by hand: losses at given weights, steps, designs and single predictions."""
+"""Regression worked by hand: losses at given weights, and the steps of descent."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-import polars as pl
-
-from fitline import fitting, predicting
-from fitline.errors import FitlineError, counted, warn
+from fitline import fitting
+from fitline.design_rows import breakdown, design, refuse_too_many  # noqa: F401
+from fitline.errors import FitlineError, warn
 from fitline.inference import review
-from fitline.inference.fitted import Fitted, Profile
+from fitline.inference.fitted import Profile
 from fitline.model import Model
 from fitline.numeric.arrays import Floats
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Huber, Loss, Squared
-from fitline.predicting import NewRows
 from fitline.present.loss_tables import LossTable, Ranking
 from fitline.present.step_table import StepTable
-from fitline.present.worksheet import frame
 from fitline.settings import Settings
 from fitline.solvers import exact, least_squares
 from fitline.solvers.descent import stability
@@ -30,9 +25,6 @@ from fitline.solvers.descent.axes import spreads
 from fitline.solvers.descent.settings import augmented
 from fitline.solvers.descent.weighing import Weighing, mean_loss
 from fitline.solvers.solution import Solution
-from fitline.sources.opening import is_table, open_rows
-
-MOST_CELLS = 2**27  # Of a table that lists every row: 1 GB.
 
 
 def loss_table(
@@ -89,52 +81,6 @@ def step_table(model: Model) -> StepTable:
     return StepTable.of(model.fitted)
 
 
-def design(fitted: Fitted, data: Any) -> pl.DataFrame:
-    """A row for each row of `data`, and a column for each name. A row with a fault is empty."""
-    matrix, failures = _design(fitted, data)
-    warn(predicting.failure_notes(failures))
-    return frame(zip(fitted.plan.names, matrix.T, strict=True), {})
-
-
-def breakdown(fitted: Fitted, row: Any) -> pl.DataFrame:
-    """Each term's `value` times its `weight`. The products add up to the fit."""
-    matrix, failures = _design(fitted, row)
-    if len(matrix) != 1:
-        raise FitlineError(f"A breakdown is of one row, not {counted(len(matrix), 'row')}.")
-    if failures:
-        raise FitlineError(f"This row has no prediction: {next(iter(failures))}.")
-    values, weights = matrix[0], fitted.solution.line.coef[fitted.plan.shown]
-    columns = {"term": fitted.plan.names, "value": values, "weight": weights}
-    return pl.DataFrame(columns | {"product": values * weights + 0.0})
-
-
-def _design(fitted: Fitted, data: Any) -> tuple[Floats, Counter[str]]:
-    plan = fitted.plan
-    if is_table(data):
-        parts = predicting.over_table(plan, open_rows(data), lambda rows: rows)
-    else:
-        parts = [NewRows.of_matrix(plan, predicting.features_matrix(plan, data))]
-    _refuse_too_many(sum(len(part.block) for part in parts), plan.width)
-    matrices, failures = [], Counter[str]()
-    for part in parts:
-        matrix = part.block.detached().matrix()[:, plan.shown]
-        undefined = np.count_nonzero(~np.isfinite(matrix), axis=1) > 0
-        for where, why in part.faults:
-            matrix[where], undefined[where] = np.nan, False
-            failures[why] += int(where.sum())
-        failures["a value is missing, infinite or undefined"] += int(undefined.sum())
-        matrices.append(matrix)
-    return np.concatenate(matrices), +failures
-
-
-def _refuse_too_many(rows: int, width: int) -> None:
-    if rows * (width + 1) > MOST_CELLS:
-        raise FitlineError(
-            f"A table of {counted(rows, 'row')} and {counted(width + 1, 'column')} is too large "
-            "to write out. Use fewer rows."
-        )
-
-
 class _Lesson:
     """A formula's rows, opened once."""
 
@@ -169,7 +115,7 @@ class _Lesson:
 
     @cached_property
     def _block(self) -> Block:
-        _refuse_too_many(self.survey.moments.count, self.source.plan.width)
+        refuse_too_many(self.survey.moments.count, self.source.plan.width)
         return Block.stack(self.source.reduce(lambda block: [block.detached()]))
 
     def augmented(self, weights: Any, setting: str) -> Floats:
