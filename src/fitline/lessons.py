@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fitline import fitting
-from fitline.design_rows import breakdown, design, refuse_too_many  # noqa: F401
+from fitline.design_rows import refuse_too_many
 from fitline.errors import FitlineError, warn
 from fitline.inference import review
 from fitline.inference.fitted import Profile

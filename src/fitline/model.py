@@ -190,15 +190,15 @@ class Model:
 
     def design(self, data: Any) -> pl.DataFrame:
         """The design matrix of `data`, with its column of ones."""
-        from fitline import lessons
+        from fitline import design_rows
 
-        return lessons.design(self._fitted, data)
+        return design_rows.design(self._fitted, data)
 
     def breakdown(self, row: Any) -> pl.DataFrame:
         """One prediction, term by term."""
-        from fitline import lessons
+        from fitline import design_rows
 
-        return lessons.breakdown(self._fitted, row)
+        return design_rows.breakdown(self._fitted, row)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all. It holds no training rows."""
