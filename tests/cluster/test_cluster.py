@@ -214,12 +214,11 @@ def test_command_line(client, frame, folder):
         "--scheduler",
         client.scheduler.address,
     ]
-    done = subprocess.run(
-        [sys.executable, "-m", "fitline", *words], capture_output=True, check=True
-    )
+    done = subprocess.run([sys.executable, "-m", "fitline", *words], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     coef = [term["coef"] for term in json.loads(done.stdout)["terms"]]
     np.testing.assert_allclose(coef, fit(FORMULA, frame).coef, 1e-10)
-    assert b"Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_errors_name_their_place(client, frame, tmp_path):

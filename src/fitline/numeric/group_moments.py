@@ -6,6 +6,7 @@ The last axis of every array runs over the groups, so NumPy works along it.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -52,35 +53,57 @@ class GroupMoments:
     def __add__(self, other: "GroupMoments") -> "GroupMoments":
         if not (self.keys.height and other.keys.height):
             return self if self.keys.height else other
-        both = GroupMoments(
-            self.keys,
-            np.concatenate((self.count, other.count)),
-            np.hstack((self.shift, other.shift)),
-            np.hstack((self.products, other.products)),
-            np.hstack((self.mass, other.mass)),
-        )
-        return both.regrouped(pl.concat([self.keys, other.keys], how="vertical_relaxed"))
+        both = pl.concat([self.keys, other.keys], how="vertical_relaxed")
+        keys, codes = group_keys.encode(both.get_columns())
+        _refuse_too_many(keys.height, len(self.shift))
+        mine, theirs = np.split(codes, [self.keys.height])
+        first, second = self._spread(keys, mine), other._spread(keys, theirs)
+        shift = np.where(first.count > 0, first.shift, second.shift)
+        products = second._about(shift)
+        with np.errstate(all="ignore"):
+            products += first.products
+            return _merged(
+                keys, first.count + second.count, shift, products, first.mass + second.mass
+            )
+
+    def _spread(self, keys: pl.DataFrame, places: Ints) -> "GroupMoments":
+        """These groups at their places among more keys, with zeros for the others."""
+        if self.keys.height == keys.height:
+            return self
+        own = np.zeros(keys.height, dtype=np.int64)
+        own[places] = np.arange(len(places))
+        is_absent = np.ones(keys.height, dtype=bool)
+        is_absent[places] = False
+        absent = np.flatnonzero(is_absent)
+        arrays = [array.take(own, axis=-1) for array in self._arrays]
+        for array in arrays:
+            array[..., absent] = 0
+        return GroupMoments(keys, *arrays)
+
+    def _about(self, shift: Floats) -> Floats:
+        """The products about another shift."""
+        size, products = len(shift), np.empty_like(self.products)
+        with np.errstate(all="ignore"):
+            gap, sums = self.shift - shift, self.products[:size]
+            products[:size] = sums + gap * sums[0]
+            for cell, (i, j) in enumerate(zip(*np.triu_indices(size), strict=True)):
+                if i:
+                    np.add(
+                        self.products[cell], gap[i] * products[j] + sums[i] * gap[j], products[cell]
+                    )
+        return products
 
     def regrouped(self, keys: pl.DataFrame) -> "GroupMoments":
         """Give each group a new key. Groups that meet are merged, about the first one's shift."""
         keys, codes = group_keys.encode(keys.get_columns())
-        size, groups = len(self.shift), keys.height
-        _refuse_too_many(groups, size)
-        shift = self.shift.take(group_keys.first_rows(codes, groups), axis=1)
-        products = np.empty((len(self.products), groups))
-        with np.errstate(all="ignore"):
-            gap = self.shift - shift.take(codes, axis=1)
-            sums = self.products[:size]
-            moved_sums = sums + gap * sums[0]
-            for cell, (i, j) in enumerate(zip(*np.triu_indices(size), strict=True)):
-                moved = moved_sums[j]
-                if i:
-                    moved = self.products[cell] + gap[i] * moved + sums[i] * gap[j]
-                products[cell] = np.bincount(codes, moved, groups)
-        mass = np.array([np.bincount(codes, squares, groups) for squares in self.mass])
-        np.maximum(mass, products[packing(size).diagonal()], out=mass)
-        count = np.bincount(codes, self.count, groups).astype(np.int64)
-        return GroupMoments(keys, count, shift, products, mass)
+        shift = self.shift.take(group_keys.first_rows(codes, keys.height), axis=1)
+
+        def added(rows: Floats) -> Floats:
+            return np.array([np.bincount(codes, row, keys.height) for row in rows])
+
+        count = np.bincount(codes, self.count, keys.height).astype(np.int64)
+        products = added(self._about(shift.take(codes, axis=1)))
+        return _merged(keys, count, shift, products, added(self.mass))
 
     def recoded(self, columns: Ints, width: int) -> "GroupMoments":
         """Move augmented column j to `columns[j]`: columns that meet add up, and 0 discards."""
@@ -107,8 +130,18 @@ class GroupMoments:
         )
 
     def take(self, groups: slice) -> "GroupMoments":
-        arrays = (self.count, self.shift, self.products, self.mass)
-        return GroupMoments(self.keys[groups], *(array[..., groups] for array in arrays))
+        return GroupMoments(self.keys[groups], *(array[..., groups] for array in self._arrays))
+
+    @property
+    def _arrays(self) -> tuple[Any, ...]:
+        return self.count, self.shift, self.products, self.mass
+
+
+def _merged(
+    keys: pl.DataFrame, count: Ints, shift: Floats, products: Floats, mass: Floats
+) -> GroupMoments:
+    np.maximum(mass, products[packing(len(shift)).diagonal()], out=mass)
+    return GroupMoments(keys, count, shift, products, mass)
 
 
 @cache

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from fitline.apps import arguments as shared
-from fitline.groups import COLUMNS, fit_each
+from fitline.groups import fit_each
 from fitline.present import text
+from fitline.present.group_table import COLUMNS
 from fitline.settings import Settings
 
 

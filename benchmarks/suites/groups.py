@@ -1,0 +1,56 @@
+"""One regression per group, with standard errors, beside polars-ds."""
+
+from functools import cache, partial
+
+import numpy as np
+import polars as pl
+
+import fitline
+from benchmarks.harness import Case, linear_data, scratch_file, shape
+
+
+@cache
+def table(rows, features, groups):
+    X, y = linear_data(rows, features)
+    keys = np.random.default_rng(1).permutation(rows) % groups
+    columns = {f"x{at}": np.ascontiguousarray(column) for at, column in enumerate(X.T)}
+    return pl.DataFrame({"g": keys, "y": y, **columns})
+
+
+@cache
+def named_table(*size):
+    return table(*size).with_columns(g="store " + pl.col("g").cast(pl.String).str.zfill(6))
+
+
+def parquet(*size):
+    return scratch_file("groups-{}-{}-{}.parquet".format(*size), table(*size).write_parquet)
+
+
+def ours(data, size):
+    fits = fitline.fit_groups("y ~ .", data(*size), by="g")
+    return fits.filter(term="x0").select("coef", "std_err").to_numpy()
+
+
+def polars_ds(data, size):
+    import polars_ds
+
+    given = data(*size)
+    frame = given.lazy() if isinstance(given, pl.DataFrame) else pl.scan_parquet(given)
+    features = [f"x{at}" for at in range(size[1])]
+    report = polars_ds.lin_reg_report(*features, target="y", add_bias=True).alias("fit")
+    fits = frame.group_by("g").agg(report).explode("fit").unnest("fit").collect()
+    return fits.filter(features="x0").sort("g").select("beta", "std_err").to_numpy()
+
+
+def cases():
+    for data, size, remark, goal in [
+        (table, (2_000, 3, 20), "", ""),
+        (table, (10**6, 5, 10_000), "", "2x"),
+        (table, (10**6, 2, 200_000), "", "at most 5x the time of the case above"),
+        (named_table, (10**6, 5, 10_000), ", text keys", ""),
+        (parquet, (10**6, 5, 10_000), ", Parquet", ""),
+    ]:
+        name = f"{shape(*size[:2])} in {size[2]:,} groups{remark}"
+        yield Case(
+            name, partial(ours, data, size), {"polars-ds": partial(polars_ds, data, size)}, goal
+        )
