@@ -11,7 +11,7 @@ from fitline.design.piece import Piece
 from fitline.errors import FitlineError, warn
 from fitline.inference.error_kinds import CLUSTERED_BY
 from fitline.inference.fitted import Fitted
-from fitline.inference.leverage import FULL_LEVERAGE, leverages
+from fitline.inference.leverage import FULL_LEVERAGE, leverages, studentized
 from fitline.numeric.arrays import Floats, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Squared
@@ -63,10 +63,9 @@ def _measures(
     is_full = leverage >= FULL_LEVERAGE
     spare = np.where(is_full, np.nan, 1 - leverage)
     scaled = residuals / (fitted.residual_sd or np.nan) * np.sqrt(weights / spare)
-    without_row = np.maximum(freedom - scaled**2, 0.0) / (freedom - 1 or np.nan)
     return {
         "leverage": np.where(is_full, 1.0, leverage),
-        "studentized": scaled / np.sqrt(without_row),
+        "studentized": studentized(scaled, freedom),
         "cooks_distance": scaled**2 * leverage / (fitted.rank * spare),
     }
 

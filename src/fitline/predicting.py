@@ -161,7 +161,7 @@ def predict(fitted: Fitted, data: Any, interval: Interval | None, reading: Readi
     else:
         rows = NewRows.of_matrix(fitted.plan, features_matrix(fitted.plan, data, interval))
         parts = list(ordered_map(lambda block: on_rows(NewRows(block, [])), split(rows.block)))
-    warn(failure_notes(sum((part.failures for part in parts), Counter())))
+    warn(_doubts_about(fitted) + failure_notes(sum((part.failures for part in parts), Counter())))
     if len(parts) == 1:
         return parts[0].values
     return (np.concatenate if interval is None else pl.concat)([part.values for part in parts])
@@ -198,6 +198,13 @@ def features_matrix(plan: Plan, data: Any, interval: Interval | None = None) -> 
     if interval is not None and not isinstance(matrix, np.ndarray):
         raise FitlineError("Ranges need host arrays. Copy X to NumPy first.")
     return matrix
+
+
+def _doubts_about(fitted: Fitted) -> list[str]:
+    history = fitted.solution.history
+    if history is None or history.status == "converged":
+        return []
+    return ["These predictions come from a descent that did not converge."]
 
 
 def failure_notes(failures: Counter[str]) -> list[str]:
@@ -247,4 +254,4 @@ def write_predictions(
         rows.with_kinds(wanted, lambda kinds: write(frames(kinds)))
     else:
         write(frames(rows.settle(wanted)))
-    warn(failure_notes(failures))
+    warn(_doubts_about(fitted) + failure_notes(failures))

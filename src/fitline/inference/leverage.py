@@ -27,3 +27,11 @@ def leverage_of(rows: Array, weights: Array | None, counts: bool) -> Array:
 def leverages(basis: Basis, block: Block, counts: bool) -> Array:
     parts = [leverage_of(basis.rows(run), run.weights, counts) for run in runs(block, basis.rank)]
     return namespace(block.y).concat(parts)
+
+
+def studentized(standardised: Floats, freedom: float) -> Floats:
+    """Residuals over the scale that the fit would have without their own row."""
+    with np.errstate(all="ignore"):
+        return standardised * np.sqrt(
+            (freedom - 1 or np.nan) / np.maximum(freedom - standardised**2, 0.0)
+        )

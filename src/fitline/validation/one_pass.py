@@ -1,16 +1,12 @@
 """Validation of least squares: every fold's fit comes from one pass of cross-products."""
 
 import operator
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 import numpy as np
 
 from fitline.design.plan import Plan
-from fitline.design.tally import Tally
-from fitline.design.training import RowRules
-from fitline.fitting import record
 from fitline.inference import review
 from fitline.inference.covariance import Covariance
 from fitline.inference.fitted import Fitted, Profile
@@ -21,8 +17,7 @@ from fitline.numeric.folds import FoldMoments, members
 from fitline.numeric.losses import Squared
 from fitline.numeric.moments import Moments
 from fitline.numeric.sampling import SAMPLE_ROWS, Sample, chosen
-from fitline.numeric.source import Summary, add_each
-from fitline.numeric.survey import Survey
+from fitline.numeric.source import add_each
 from fitline.solvers import least_squares
 from fitline.solvers.solution import Solution
 from fitline.sources.planned import PlannedSource
@@ -47,7 +42,7 @@ def validate(source: PlannedSource, scheme: Scheme, moments: FoldMoments) -> Out
         scores.COVERAGE_ROWS / sum(each.count for each in moments.each),
     )
     totals, samples = source.reduce(scorer.score, add_each)
-    plan, rules = source.plan, replace(source.rules, tags={})
+    plan, counts = source.plan, source.counts
 
     def trials() -> Floats:
         blocks, folds, scored = zip(*samples, strict=True)
@@ -55,9 +50,9 @@ def validate(source: PlannedSource, scheme: Scheme, moments: FoldMoments) -> Out
         found = [np.empty((0, 4))]
         for fold, solution in solutions.items():
             learned = sample.take(np.flatnonzero(scheme.trains(fold, fold_of_row)))
-            stand_in = _Sampled(learned, training[fold], plan, rules)
+            fitted = _with_ranges(plan, counts, solution, training[fold], learned)
             held_out = sample.take(np.flatnonzero(is_scored & (fold_of_row == fold)))
-            found.append(scores.trials(stand_in.reviewed(solution), held_out))
+            found.append(scores.trials(fitted, held_out))
         return np.concatenate(found)
 
     return Outcome(totals, trials)
@@ -153,26 +148,16 @@ class _Scorer:
         return beside(predicted, block.y)
 
 
-class _Sampled(PlannedSource):
-    """A sample of a fold's training rows, standing in for them while its ranges are learned."""
-
-    def __init__(self, rows: Block, moments: Moments, plan: Plan, rules: RowRules) -> None:
-        few = rows.take(chosen(rows.rows, SAMPLE_ROWS / moments.count))
-        self.survey = Survey(
-            moments, Sample(few, moments.count, SAMPLE_ROWS), head=few.take(slice(0))
-        )
-        self.plan, self.rules, self.tally = plan, rules, Tally(moments.count)
-        self.intercept, self.counts = plan.formula.intercept, rules.counts
-
-    def blocks(self) -> Iterator[Block]:
-        return iter([self.survey.sample.block])
-
-    def first_pass(self, statistic: Callable[[Block], Summary]) -> Summary:
-        return self.reduce(statistic)
-
-    def reviewed(self, solution: Solution) -> Fitted:
-        profile = Profile.of(self.survey.moments)
-        fitted = record(self, Squared(), "least squares", solution, None, profile)
-        covariance = Covariance.classical(solution.residual_norm, fitted.degrees_of_freedom)
-        fitted = replace(fitted, covariance=covariance)
-        return review.conclude(fitted, review.gather(self, self.survey, fitted))
+def _with_ranges(
+    plan: Plan, counts: bool, solution: Solution, trained: Moments, rows: Block
+) -> Fitted:
+    """A fold's fit, with default ranges learned from a sample of its training rows."""
+    assert solution.basis is not None
+    count = round(trained.weight) if counts else trained.count
+    covariance = Covariance.classical(solution.residual_norm, count - solution.basis.rank)
+    profile = Profile.of(trained)
+    fitted = Fitted(
+        plan, Squared(), "least squares", solution, covariance, profile, count, counts=counts
+    )
+    few = rows.take(chosen(rows.rows, SAMPLE_ROWS / trained.count))
+    return review.with_spread(fitted, Sample(few, trained.count, SAMPLE_ROWS))

@@ -10,7 +10,7 @@ from fitline.errors import listed
 from fitline.inference import ranges
 from fitline.inference.checks.residuals import Residuals, is_clear, largest
 from fitline.inference.fitted import Fitted
-from fitline.inference.leverage import FULL_LEVERAGE
+from fitline.inference.leverage import FULL_LEVERAGE, studentized
 from fitline.numeric.arrays import Floats
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
@@ -81,14 +81,12 @@ def influential_rows(fitted: Fitted, block: Block, where: Callable[[int], str]) 
     """Rows that lie clearly off the fit of the others, and move it by a standard error or more."""
     rows, freedom = Residuals(fitted, Screen.of(fitted).suspects(block)), fitted.degrees_of_freedom
     leverage, standard = leverage_and_standard_residuals(rows)
-    studentized = np.abs(standard) * np.sqrt(
-        (freedom - 1) / np.maximum(freedom - standard**2, 1e-12)
-    )
-    shifts = studentized * np.sqrt(leverage / (1 - leverage))
+    sizes = np.abs(studentized(standard, freedom))
+    shifts = sizes * np.sqrt(leverage / (1 - leverage))
     found = [
         at
         for at in np.argsort(-shifts)
-        if shifts[at] > _SHIFT and is_clear(studentized[at], freedom - 1, fitted.n_rows)
+        if shifts[at] > _SHIFT and is_clear(sizes[at], freedom - 1, fitted.n_rows)
     ]
     if not found:
         return _deciding_row(rows, leverage, where)
