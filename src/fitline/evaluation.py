@@ -64,6 +64,10 @@ def evaluate_with(
     if isinstance(source, ArraySource) and settings.missing == "fill" and source.on_host:
         formula, data = _as_table(formula, data)
         source = settings.open(formula, data, tags)
+    if settings.missing == "fill" and not (source.in_memory or isinstance(source, TableSource)):
+        raise FitlineError(
+            'Dask arrays cannot be filled fold by fold. Give a Dask frame, or use missing="drop".'
+        )
     scheme = schemes.scheme_for(folds, int(seed), source)
     moments = _fold_moments(source, scheme) if _fits_in_one_pass(source, settings) else None
     if is_exhaustive:

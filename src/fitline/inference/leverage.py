@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from fitline.numeric.arrays import Array, namespace
+import numpy as np
+
+from fitline.numeric.arrays import Array, Floats, namespace
 from fitline.numeric.basis import Basis
 from fitline.numeric.block import DEVICE_TILE_CELLS, WIDE_TILE_ROWS, Block
 
