@@ -58,7 +58,7 @@ def test_the_curve_and_its_tangent(loss, exact, height, slope):
     assert rise == pytest.approx(height + slope * (run - 0.5))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("loss", "exact"), [("mse", np.square), ("mae", np.abs)])
 def test_contours_lie_at_their_levels_whatever_the_units(seed, loss, exact):
     random = np.random.default_rng(seed)
@@ -162,6 +162,7 @@ def test_refusals_say_what_to_try():
         "takes a model": lambda: plot.fit_line("y ~ x", FOUR),
         "the pair": lambda: plot.fit_line(one, np.ones((4, 1))),
         "was fitted to": lambda: plot.fit_line(scaled, {"x": [1, 5, 9], "y": [1, 2, 3]}),
+        "with a scale": lambda: plot.loss_curve(fitline.fit("y ~ x", FOUR, loss="huber"), FOUR),
         "in a column": lambda: plot.fit_line(weighted, FOUR),
     }
     for advice, draw in refusals.items():

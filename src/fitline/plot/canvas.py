@@ -40,9 +40,9 @@ def space(ax: Axes | None = None) -> Any:
         raise FitlineError('This figure needs 3D axes: figure.add_subplot(projection="3d").')
     drawn = axes(ax, "3d")
     drawn.computed_zorder = False
-    drawn.set_box_aspect(None, zoom=0.88)  # Leaves room for the labels, which layout overlooks.
-    drawn.locator_params(nbins=3)
-    drawn.tick_params(axis="z", pad=6)
+    drawn.set_box_aspect(None, zoom=0.92)  # Leaves room for the labels, which layout overlooks.
+    drawn.locator_params(nbins=4)
+    drawn.tick_params(axis="z", pad=9)
     return drawn
 
 
@@ -69,13 +69,13 @@ def label(
             write(text, **text_style(text))
     if z is not None:
         ax.xaxis.labelpad = ax.yaxis.labelpad = 9
-        ax.set_zlabel(z, labelpad=16, **text_style(z))
+        ax.set_zlabel(z, labelpad=22, **text_style(z))
 
 
 def legend(ax: Axes, **options: Any) -> None:
     """A legend of the labelled artists, with their text exactly as given."""
     # Matplotlib would leave out a label such as "_price = 2·size", so only its own are skipped.
-    artists = (*ax.lines, *ax.collections, *ax.patches, *ax.containers)
+    artists: list[Any] = [*ax.lines, *ax.collections, *ax.patches, *ax.containers]
     handles = [a for a in artists if not str(a.get_label() or "_child").startswith(_UNLABELLED)]
     texts = [" " * str(a.get_label()).startswith("_") + str(a.get_label()) for a in handles]
     box = ax.legend(handles, texts, **{"framealpha": 0.9, "edgecolor": FAINT, **options})

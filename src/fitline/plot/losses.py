@@ -20,7 +20,12 @@ from fitline.solvers.solution import History
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_OPTIMUM = {"marker": "*", "markersize": 15, "color": "#222222", "markeredgecolor": "white"}
+_OPTIMUM: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 15,
+    "color": "#222222",
+    "markeredgecolor": "white",
+}
 _MOST_MARKERS, _DIVERGING_STEPS = 60, 6
 
 
@@ -84,8 +89,9 @@ def loss_surface(
     space.plot(*bowl.center, mesh.loss[0, 0], linestyle="", label="optimum", zorder=6, **_OPTIMUM)
     space.view_init(elev=28, azim=_across_the_valley(mesh.first[-1], mesh.second[-1]))
     first, second = map(scene.weight_label, bowl.pair)
-    canvas.label(space, first, second, _slice_note(scene), z=scene.loss_label)
-    canvas.legend(space, loc="upper left")
+    canvas.label(space, first, second, z=scene.loss_label)
+    above = {**canvas.ABOVE, "loc": "lower center", "bbox_to_anchor": (0.5, 0.9)}
+    canvas.legend(space, ncols=2, title=_slice_note(scene), **above)
     return space
 
 

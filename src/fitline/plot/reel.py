@@ -90,7 +90,9 @@ def _write_gif(pictures: list[Image], path: Path) -> None:
     from PIL.Image import Quantize, fromarray
 
     # One palette for all frames keeps colours steady, and lets each store only what changed.
-    strip = fromarray(np.concatenate(pictures)).quantize(255, Quantize.MEDIANCUT)
+    strip = fromarray(np.concatenate(list(map(np.asarray, pictures)))).quantize(
+        255, Quantize.MEDIANCUT
+    )
     width, height = pictures[0].size
     tops = range(0, strip.height, height)
     first, *rest = (strip.crop((0, top, width, top + height)) for top in tops)

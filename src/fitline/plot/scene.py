@@ -14,7 +14,7 @@ from fitline.inference.fitted import Fitted
 from fitline.model import Model
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
-from fitline.numeric.losses import Loss
+from fitline.numeric.losses import Huber, Loss
 from fitline.numeric.sampling import Sample
 from fitline.plot.landscape import Landscape, scaled_loss
 from fitline.settings import Counts, Settings
@@ -118,6 +118,11 @@ class Scene:
 
     @cached_property
     def landscape(self) -> Landscape:
+        if isinstance(self.loss, Huber) and self.loss.scale == 0:
+            raise FitlineError(
+                "Most rows fit exactly, so Huber's scale is zero and its loss is flat. "
+                "To draw it, fit with a scale, as in Huber(scale=1)."
+            )
         block = Sample.of(self.sample.block, _LOSS_ROWS).block
         return Landscape(block, self.loss, self.fitted.counts)
 

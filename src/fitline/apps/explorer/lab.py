@@ -37,6 +37,7 @@ class Lab:
         usual: list[Loss] = [Squared(), Absolute(), Huber()]
         self.losses = list({each.name: each for each in (*usual, loss)}.values())
         self.loss, self.intercept, self.scale = loss, intercept, False
+        self._ahead: list[tuple[Floats, str]] = []
         self.reset()
 
     @classmethod
@@ -86,8 +87,7 @@ class Lab:
 
     def start_at(self, coef: Sequence[float] | Floats) -> None:
         self.path = np.array([coef], dtype=np.float64)
-        self._ahead: list[tuple[Floats, str]] = []
-        self.ending = ""
+        self._ahead, self.ending = [], ""
 
     def shift_line(self, x: float, y: float) -> None:
         """Keep the slope, and pass through (x, y)."""

@@ -5,9 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from bokeh import events, models
+from bokeh import events
 from bokeh.document import Document
 from bokeh.layouts import column, row
+from bokeh.models.widgets.buttons import Button
+from bokeh.models.widgets.groups import CheckboxGroup, RadioButtonGroup
+from bokeh.models.widgets.inputs import NumericInput
+from bokeh.models.widgets.markups import Div
+from bokeh.models.widgets.sliders import Slider
 
 from fitline.apps.explorer import readouts
 from fitline.apps.explorer.lab import Lab
@@ -21,7 +26,7 @@ _LIMIT_AT = f"{_SLOWEST / (_SLOWEST - _FASTEST):.1%}"
 _LIMIT_CSS = f""".noUi-target {{
     background: linear-gradient(to right, #A9CFE8 {_LIMIT_AT}, #D55E00 {_LIMIT_AT}) }}
     .noUi-connect {{ opacity: 0 }}"""
-_TEMPLATE = """{% block postamble %}<link rel="icon" href="data:,">
+_TEMPLATE: Any = """{% block postamble %}<link rel="icon" href="data:,">
 <style>html, body { height: 100%; margin: 0 }</style>{% endblock %}"""
 
 
@@ -46,7 +51,7 @@ class Page:
             row(
                 *self._controls(),
                 sizing_mode="stretch_width",
-                spacing=10,
+                spacing=4,
                 styles={"flex-wrap": "wrap"},
             ),
             row(self.data.plot, self.loss.plot, sizing_mode="stretch_both", spacing=32),
@@ -60,20 +65,21 @@ class Page:
         document.add_root(root)
 
     def _controls(self) -> list[Any]:
-        lab, look = self.lab, {"align": "end", "stylesheets": [_CONTROL_CSS]}
+        lab = self.lab
+        look: dict[str, Any] = {"align": "end", "stylesheets": [_CONTROL_CSS]}
         names = [loss.name for loss in lab.losses]
-        self.choice = models.RadioButtonGroup(labels=names, name="choice", **look)
-        self.options = models.CheckboxGroup(labels=["intercept", "scale the feature"], **look)
-        self.rate = models.NumericInput(mode="float", title="rate", width=110, **look)
-        self.slider = models.Slider(start=_SLOWEST, end=_FASTEST, value=0, step=0.01, **look)
-        self.slider.update(show_value=False, tooltips=False, width=280, margin=(5, 16, 12, 16))
+        self.choice = RadioButtonGroup(labels=names, name="choice", **look)
+        self.options = CheckboxGroup(labels=["intercept", "scale the feature"], **look)
+        self.rate = NumericInput(mode="float", title="rate", width=110, **look)
+        self.slider = Slider(start=_SLOWEST, end=_FASTEST, value=0, step=0.01, **look)
+        self.slider.update(show_value=False, tooltips=False, width=260, margin=(5, 16, 12, 16))
         self._on(self.choice, "active", lambda at: lab.choose(loss=lab.losses[at]), reframe=True)
         self._on(self.options, "active", lambda on: lab.choose(None, 0 in on, 1 in on), True)
         self._on(self.rate, "value", lab.set_rate)
         self._on(self.slider, "value", lambda at: lab.set_rate(_rounded(lab.usual_rate * 10**at)))
-        self.play = models.Button(label="Play", button_type="primary", width=80, **look)
+        self.play = Button(label="Play", button_type="primary", width=80, **look)
         self.play.on_click(self._play_or_pause)
-        step, back, reset = (models.Button(label=t, **look) for t in ("Step", "Rewind", "Reset"))
+        step, back, reset = (Button(label=t, **look) for t in ("Step", "Rewind", "Reset"))
         step.on_click(lambda: self._do(lab.step))
         back.on_click(lambda: self._do(lambda: lab.start_at(lab.path[0])))
         reset.on_click(lambda: self._do(lab.reset, reframe=True))
@@ -173,9 +179,9 @@ class Page:
             self._playing, self.play.label = None, "Play"
 
 
-def _text(name: str) -> models.Div:
-    look = {"sizing_mode": "stretch_width", "stylesheets": [readouts.CSS]}
-    return models.Div(name=name, css_classes=[name], disable_math=True, **look)
+def _text(name: str) -> Div:
+    look: dict[str, Any] = {"sizing_mode": "stretch_width", "stylesheets": [readouts.CSS]}
+    return Div(name=name, css_classes=[name], disable_math=True, **look)
 
 
 def _rounded(rate: float) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from bokeh.core.property.descriptors import UnsetValueError
 from bokeh.models import ColumnDataSource, NumeralTickFormatter, PlainText, Range1d
+from bokeh.models.annotations.labels import Title
 from bokeh.palettes import interp_palette
 from bokeh.plotting import figure
 from bokeh.plotting.contour import contour_data
@@ -31,10 +32,10 @@ class _Panel:
         self.layers = {
             layer: ColumnDataSource({"x": [], "y": []}, name=f"{name} {layer}") for layer in layers
         }
-        ranges = {"x_range": Range1d(), "y_range": Range1d()}
-        self.plot: Any = figure(name=name, title="", tools=[], toolbar_location=None, **ranges)
+        ranges: dict[str, Any] = {"x_range": Range1d(), "y_range": Range1d()}
+        title = Title(text_font_size="18px", text_color=_BEST)
+        self.plot: Any = figure(name=name, title=title, tools=[], toolbar_location=None, **ranges)
         self.plot.update(sizing_mode="stretch_both", min_height=320, outline_line_color=None)
-        self.plot.title.update(text_font_size="18px", text_color=_BEST)
         self.plot.grid.grid_line_color = FAINT
         axis = self.plot.axis
         axis.axis_label_text_font_size, axis.major_label_text_font_size = "18px", "15px"
@@ -52,7 +53,7 @@ class _Panel:
             sides, window.T, (x_label, y_label), strict=True
         ):
             span.update(start=start, end=end)
-            axis.axis_label = PlainText(text)  # A plain string could be read as mathematics.
+            axis.axis_label = PlainText(text=text)  # A bare string could be read as mathematics.
             is_plain = 1e-3 < end - start < 1e9
             axis.formatter = NumeralTickFormatter(format="0,0.[00000]" if is_plain else "0.[00]e+0")
 
@@ -176,7 +177,7 @@ class LossPanel(_Panel):
     def draw_rows(self) -> None:
         lab = self.lab
         self._put("best", *self._places(lab.optimum[None]).T)
-        slopes = np.linspace(*self.window[:, 0], 241)
+        slopes = np.linspace(self.window[0, 0], self.window[1, 0], 241)
         if not lab.intercept:
             self.bands.data = {"xs": [], "ys": [], "color": []}
             self._put("contours", [], [])
@@ -207,4 +208,4 @@ class LossPanel(_Panel):
 
 
 def _heights(coef: Floats, x: Floats) -> Floats:
-    return np.polyval(coef[::-1], x)
+    return coef[0] + coef[1] * x
