@@ -104,7 +104,7 @@ def _in_pandas(values: Any, index: Any) -> Any:
 
 def _no_predictions(interval: Interval | None) -> Any:
     return _in_pandas(
-        np.empty(0) if interval is None else pl.DataFrame(schema=_RANGE_TYPES.keys()), None
+        np.empty(0) if interval is None else pl.DataFrame(schema=list(_RANGE_TYPES)), None
     )
 
 

@@ -117,8 +117,9 @@ def test_descent_by_batches_is_refused(client, folder):
     [{}, {"folds": "w"}, {"folds": 2, "missing": "fill"}, {"folds": "leave-one-out"}],
     ids=str,
 )
-def test_evaluate(client, frame, settings):
-    ours, local = (fitline.evaluate(FORMULA, d, **settings) for d in (partitioned(frame), frame))
+def test_evaluate(client, frame, folder, settings):
+    ours = fitline.evaluate(FORMULA, folder / "0[6-9].parquet", client=client, **settings)
+    local = fitline.evaluate(FORMULA, frame[EDGES[6] : EDGES[10]], **settings)
     assert (ours.rmse, ours.mae) == pytest.approx((local.rmse, local.mae), rel=1e-10)
 
 
@@ -159,6 +160,14 @@ def test_arrays(client, frame, option):
     if option == "unknown chunks":
         lazy = partitioned(frame)[["a", "b"]].to_dask_array(), partitioned(frame).y
     assert_same(fit(*lazy, **settings), fit(X, y, **settings))
+
+
+def test_a_quantile_fit_too_large_to_gather(client):
+    random = np.random.default_rng(2)
+    X = np.sort(random.standard_normal((300_000, 2)), axis=0) + random.random((300_000, 2))
+    y = X.sum(axis=1) + random.standard_t(3, len(X))
+    ours = fit(da.from_array(X, (80_000, 2)), da.from_array(y, 80_000), loss="mae")
+    assert ours.train_loss == pytest.approx(fit(X, y, loss="mae").train_loss, rel=1e-10)
 
 
 def test_nist_sets_keep_their_digits(client, shared):

@@ -126,6 +126,7 @@ def test_a_group_without_the_reference_category_takes_its_first(formula, noise):
 
 
 KEYS = [
+    pl.Series([datetime.timedelta(minutes=minutes) for minutes in (5, 1, 90)]),
     pl.Series([-100, 100, 5], dtype=pl.Int8),
     pl.Series([2**64 - 1, 2**64 - 2, 2**64 - 3], dtype=pl.UInt64),
     pl.Series([2**62, 2**62 + 1, None]),

@@ -10,10 +10,10 @@ from fitline.numeric.kernels import TILE_ROWS, Columns, compiled, new_tile, read
 def group_products(block: Block, codes: Ints, groups: int) -> tuple[Ints, Floats, Floats]:
     """Each group's count, first row, and products about that row. For blocks without labels."""
     columns, size = Columns(block), block.width + 2
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", "CW")
+    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
     # Rows come in any order, so all that a group needs stands together, in a few cache lines.
     records = np.zeros((groups, size + size * (size + 1) // 2))
-    _accumulate(columns.table, np.require(codes, "i8", "CW"), weights, records)
+    _accumulate(columns.table, np.require(codes, "i8", ["C", "W"]), weights, records)
     by_cell = np.ascontiguousarray(records.T)
     count = by_cell[0].astype(np.int64)
     by_cell[0] = 0.0

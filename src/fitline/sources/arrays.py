@@ -38,7 +38,7 @@ def as_numbers(values: Any, name: str) -> Array:
         return _on_device(values.detach() if hasattr(values, "detach") else values, name)
     try:
         if isinstance(values, np.ma.MaskedArray):
-            return values.astype(np.float64).filled(np.nan)
+            return np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype.kind in "fiub":
             return array

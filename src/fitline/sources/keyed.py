@@ -16,6 +16,7 @@ from fitline.sources.table import TableSource
 from fitline.tables import merge_spellings
 
 _EXACT_INTEGERS = 2**53
+_READ_AS_NUMBERS = (pl.Boolean, pl.Date, pl.Duration)
 
 
 class KeyedSource(TableSource):
@@ -32,7 +33,7 @@ class KeyedSource(TableSource):
         self._as_text = {
             name
             for name, dtype in self._stored.items()
-            if not (dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date))
+            if not (dtype.is_integer() or dtype.is_float() or dtype in _READ_AS_NUMBERS)
         }
 
     def _wanted(self) -> dict[str, str | None]:
@@ -76,9 +77,11 @@ class KeyedSource(TableSource):
     def _typed(self, name: str, column: pl.Series) -> pl.Series:
         stored, is_text = self._stored[name], column.dtype == pl.String
         if self.kinds[name].type == "date":
-            moments = (column.cast(pl.Float64) * 86_400e6).round().cast(pl.Datetime("us"))
+            moments = _microseconds(column).cast(pl.Datetime("us"))
             is_daily = (column == column.floor()).all()
             return moments.cast(pl.Date) if is_daily and stored != pl.Datetime else moments
+        if stored == pl.Duration and not is_text:
+            return _microseconds(column).cast(pl.Duration("us")).cast(stored)
         if stored == pl.String:  # A text file has no types, so its cells decide.
             return _as_written(column) if self.rows.table.paths and is_text else column
         with suppress(pl.exceptions.PolarsError):  # A later file may hold another type.
@@ -90,6 +93,10 @@ class KeyedSource(TableSource):
             if is_text or (typed.cast(column.dtype) == column).all():
                 return typed
         return column
+
+
+def _microseconds(days: pl.Series) -> pl.Series:
+    return (days.cast(pl.Float64) * 86_400e6).round().cast(pl.Int64)
 
 
 def _merged(name: str, spellings: list[str]) -> tuple[dict[str, str], list[str]]:

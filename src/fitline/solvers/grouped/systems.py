@@ -143,4 +143,4 @@ def _is_extreme(moments: GroupMoments, norms: Floats, first_pass: bool) -> Mask:
         is_zero = (moments.shift == 0) & (moments.products[: len(norms)] == 0) & (norms == 0)
         is_ordinary &= (norms > _LEAST_SIZE) | is_zero
         is_ordinary[0] = True
-    return ~is_ordinary.all(axis=0)
+    return np.asarray(~is_ordinary.all(axis=0))

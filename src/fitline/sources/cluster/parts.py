@@ -66,8 +66,9 @@ class Partitions:
     @cached_property
     def _text_head(self) -> Any:
         first = self._delayed(self.text_columns)[0]
-        head = self._workers.reduce(operator.methodcaller("head", HEAD_ROWS), min, [(first,)])
-        return head.copy()
+        return self._workers.reduce(
+            lambda frame: [frame.head(HEAD_ROWS)], operator.add, [(first,)]
+        )[0]
 
     def tables(self, columns: Sequence[str] | None) -> list[Any]:
         """A delayed table for each partition, with these columns or all of them."""
