@@ -53,6 +53,7 @@ def tidy(ax: Axes) -> Axes:
         ax.spines[["left", "bottom"]].set_color(MUTED)
         ax.grid(color=FAINT, linewidth=0.6)
         ax.set_axisbelow(True)
+        ax.ticklabel_format(axis="y", scilimits=(-5, 9))  # Millions are written out.
     return ax
 
 

@@ -189,7 +189,7 @@ def _across_the_valley(first: Floats, second: Floats) -> float:
 
 
 def _path_style(path: Any, style: dict[str, Any]) -> dict[str, Any]:
-    marks = {"marker": "o", "markersize": 4.5 if len(path) > 1 else 0}
+    marks = {"marker": "o", "markersize": 4.5 if len(path) > 1 else 9}
     every = list(range(min(len(path), _MOST_MARKERS)))
     return {"linewidth": 1.8, "markevery": every, **marks, **style}
 
