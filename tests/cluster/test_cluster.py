@@ -252,6 +252,8 @@ def test_refusals(client, frame, tmp_path):
         fit(np.eye(3), np.ones(3), client=client)
     with pytest.raises(FitlineError, match="each of the 3 rows"):
         fit(da.eye(3), da.ones(4))
+    with pytest.raises(FitlineError, match="fold by fold"):
+        fitline.evaluate(da.eye(30, 2), da.ones(30), missing="fill")
     with pytest.raises(FitlineError, match="workers write"):
         fit(FORMULA, frame).write_predictions(partitioned(frame), "-")
 
