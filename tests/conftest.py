@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # Without it, scikit-learn skips one estimator check.
+
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 

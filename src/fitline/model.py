@@ -23,63 +23,65 @@ class Model:
     """A linear model. Arrays follow `names`, with NaN for a dependent column."""
 
     def __init__(self, fitted: Fitted, evidence: review.Evidence | None = None) -> None:
-        self._fitted, self.evidence = fitted, evidence
+        self.unchecked, self.evidence = fitted, evidence
 
     @cached_property
     def fitted(self) -> Fitted:
         """Everything that the model knows, with its checks done."""
         return (
-            self._fitted if self.evidence is None else review.conclude(self._fitted, self.evidence)
+            self.unchecked
+            if self.evidence is None
+            else review.conclude(self.unchecked, self.evidence)
         )
 
     @property
     def formula(self) -> str:
-        return str(self._fitted.plan.formula)
+        return str(self.unchecked.plan.formula)
 
     @property
     def names(self) -> list[str]:
-        return self._fitted.plan.names
+        return self.unchecked.plan.names
 
     @property
     def coef(self) -> Floats:
-        return self._fitted.coef[self._fitted.plan.shown].copy()
+        return self.unchecked.coef[self.unchecked.plan.shown].copy()
 
     @property
     def std_err(self) -> Floats:
-        return self._fitted.std_err[self._fitted.plan.shown].copy()
+        return self.unchecked.std_err[self.unchecked.plan.shown].copy()
 
     @property
     def t_value(self) -> Floats:
-        return self._fitted.t_value[self._fitted.plan.shown]
+        return self.unchecked.t_value[self.unchecked.plan.shown]
 
     @property
     def p_value(self) -> Floats:
-        return self._fitted.p_value[self._fitted.plan.shown]
+        return self.unchecked.p_value[self.unchecked.plan.shown]
 
     @property
     def n_rows(self) -> int:
-        return self._fitted.n_rows
+        return self.unchecked.n_rows
 
     @property
     def r_squared(self) -> float:
-        return self._fitted.r_squared
+        return self.unchecked.r_squared
 
     @property
     def adjusted_r_squared(self) -> float:
-        return self._fitted.adjusted_r_squared
+        return self.unchecked.adjusted_r_squared
 
     @property
     def residual_sd(self) -> float:
-        return self._fitted.residual_sd
+        return self.unchecked.residual_sd
 
     @property
     def train_loss(self) -> float:
-        return self._fitted.solution.train_loss
+        return self.unchecked.solution.train_loss
 
     @property
     def warnings(self) -> list[str]:
         """The notes that change what the numbers mean."""
-        return list(self._fitted.warnings)
+        return list(self.unchecked.warnings)
 
     @property
     def notes(self) -> list[str]:
@@ -89,16 +91,16 @@ class Model:
     @property
     def history(self) -> History | None:
         """The steps of gradient descent."""
-        return self._fitted.solution.history
+        return self.unchecked.solution.history
 
     @property
     def path(self) -> PenaltyPath | None:
         """A penalised fit's weights and held-out errors at each strength."""
-        return self._fitted.solution.path
+        return self.unchecked.solution.path
 
     def terms(self, level: float = 0.95) -> pl.DataFrame:
         """The summary's table: a row per name, with its confidence interval."""
-        lower, upper = (end[self._fitted.plan.shown] for end in self._fitted.interval(level))
+        lower, upper = (end[self.unchecked.plan.shown] for end in self.unchecked.interval(level))
         columns = {"name": self.names, "coef": self.coef, "std_err": self.std_err}
         columns |= {
             "t_value": self.t_value,
@@ -110,7 +112,7 @@ class Model:
 
     def predict(self, data: Any, *, reading: Reading | None = None) -> Any:
         """A value for each row, in the target's units; NaN, with a warning, where there is none."""
-        return predicting.predict(self._fitted, data, None, reading)
+        return predicting.predict(self.unchecked, data, None, reading)
 
     def predict_interval(
         self,
@@ -152,27 +154,27 @@ class Model:
         """A joint F test of terms, as in "city", or of restrictions, as in "size = rooms"."""
         from fitline.inference import hypotheses
 
-        return hypotheses.f_test(self._fitted, hypothesis)
+        return hypotheses.f_test(self.unchecked, hypothesis)
 
     @property
     def vif(self) -> dict[str, float]:
         """Each column's variance inflation factor."""
         from fitline.inference import importance
 
-        return importance.vif(self._fitted)
+        return importance.vif(self.unchecked)
 
     @property
     def standardized_coef(self) -> dict[str, float]:
         """Each slope, in standard deviations of the target per standard deviation of its column."""
         from fitline.inference import importance
 
-        return importance.standardized(self._fitted)
+        return importance.standardized(self.unchecked)
 
     def importance(self, seed: int = 0) -> dict[str, float]:
         """Each term's share of R², averaged over the orders in which terms could enter."""
         from fitline.inference import importance
 
-        return importance.shares(self._fitted, seed)
+        return importance.shares(self.unchecked, seed)
 
     def influence(
         self, data: Any, y: Any = None, *, weights: Any = None, reading: Reading | None = None
@@ -180,7 +182,7 @@ class Model:
         """The `leverage`, `studentized` residual and `cooks_distance` of each training row."""
         from fitline import influence
 
-        return influence.influence(self._fitted, data, y, reading, weights)
+        return influence.influence(self.unchecked, data, y, reading, weights)
 
     def explain(self) -> list[str]:
         """What each term says, in the data's units."""
@@ -192,13 +194,13 @@ class Model:
         """The design matrix of `data`, with its column of ones."""
         from fitline import design_rows
 
-        return design_rows.design(self._fitted, data)
+        return design_rows.design(self.unchecked, data)
 
     def breakdown(self, row: Any) -> pl.DataFrame:
         """One prediction, term by term."""
         from fitline import design_rows
 
-        return design_rows.breakdown(self._fitted, row)
+        return design_rows.breakdown(self.unchecked, row)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, whole or not at all. It holds no training rows."""

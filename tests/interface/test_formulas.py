@@ -109,3 +109,8 @@ def test_integer_products_do_not_wrap():
 def test_errors_point_at_the_cause(table, formula, message):
     with pytest.raises(fitline.FitlineError, match=message):
         fitline.fit(formula, table)
+
+
+def test_a_model_gives_back_a_formula_that_parses(table):
+    model = fitline.fit('y ~ 0 + log(`lot area`) + C(k, ref="9") * Solar.R + poly(크기, 2)', table)
+    assert_allclose(fitline.fit(model.formula, table).coef, model.coef)

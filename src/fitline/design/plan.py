@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fitline.errors import FitlineError, suggest
-from fitline.formula import Column, Factor, Formula, Term, quoted
+from fitline.formula import Column, Factor, Formula, Term
 from fitline.numeric.arrays import Ints
 from fitline.tables import Kind, match_level, merge_spellings
 
@@ -188,7 +188,7 @@ def units_of(kinds: Mapping[str, Kind]) -> dict[str, str]:
 
 
 def removal_advice(term: Term) -> str:
-    name = ":".join(f.name if f.name.isidentifier() else quoted(f.name) for f in term)
+    name = ":".join(factor.source for factor in term)
     return f"If it is an ID, leave it out of the formula, as in: y ~ . - {name}"
 
 

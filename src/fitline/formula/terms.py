@@ -52,6 +52,10 @@ def quoted(text: str, mark: str = "`") -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
+def quoted_if_needed(name: str) -> str:
+    return name if name.replace(".", "_").isidentifier() and name != "." else quoted(name)
+
+
 def spell(expression: Expression, name: Callable[[str], str] = str, within: int = 0) -> str:
     match expression:
         case Column(column):
@@ -97,7 +101,7 @@ class Factor:
     @property
     def source(self) -> str:
         """Text that parses back to this factor."""
-        text = spell(self.expression, quoted)
+        text = spell(self.expression, quoted_if_needed)
         if self.as_labels:
             options = {"ref": self.reference, "case": self.case}
             given = [f"{key}=" + quoted(v, '"') for key, v in options.items() if v is not None]
@@ -128,5 +132,7 @@ class Formula:
         return [":".join(factor.name for factor in term) for term in self.terms]
 
     def __str__(self) -> str:
-        terms = self.term_names if self.intercept else ["0", *self.term_names]
-        return f"{self.target.name} ~ {' + '.join(terms) or '1'}"
+        """Text that parses back to this formula."""
+        terms = [":".join(factor.source for factor in term) for term in self.terms]
+        terms = terms if self.intercept else ["0", *terms]
+        return f"{self.target.source} ~ {' + '.join(terms) or '1'}"

@@ -1,5 +1,6 @@
 """Figures. Each takes `ax=` and returns the Matplotlib axes that it drew on."""
 
+from fitline.errors import require
 from fitline.plot.animation import animate_descent, animate_sweep
 from fitline.plot.diagnostics import (
     coefficients,
@@ -13,6 +14,8 @@ from fitline.plot.fits import fit_line, fit_plane
 from fitline.plot.losses import loss_contours, loss_curve, loss_history, loss_surface
 from fitline.plot.outlier import animate_outlier
 from fitline.plot.penalties import penalty_path, validation_curve
+
+require("matplotlib", "plot")
 
 __all__ = [
     "animate_descent",

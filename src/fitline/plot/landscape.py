@@ -21,7 +21,7 @@ _CURVE_POINTS = 241
 
 def scaled_loss(model: Model) -> Loss:
     """A model's loss; for Huber's, at the scale that the fit ended with."""
-    loss, scale = model._fitted.loss, model._fitted.solution.scale
+    loss, scale = model.unchecked.loss, model.unchecked.solution.scale
     return replace(loss, scale=scale) if isinstance(loss, Huber) and scale is not None else loss
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from fitline.errors import FitlineError, suggest
 from fitline.fitting import fit_source
-from fitline.formula import Formula
 from fitline.inference.fitted import Fitted
 from fitline.model import Model
 from fitline.numeric.arrays import Floats, Ints
@@ -43,7 +42,7 @@ def named(models: Models) -> list[tuple[str | None, Model]]:
 
 def coef_of(model: Model) -> Floats:
     """A model's augmented weights."""
-    return model._fitted.solution.line.coef
+    return model.unchecked.solution.line.coef
 
 
 def path_of(model: Model) -> Floats:
@@ -51,7 +50,7 @@ def path_of(model: Model) -> Floats:
     if model.history is None:
         return coef_of(model)[None]
     path = np.zeros((len(model.history.step), len(coef_of(model))))
-    path[:, model._fitted.plan.shown] = np.nan_to_num(model.history.coef, nan=0.0)
+    path[:, model.unchecked.plan.shown] = np.nan_to_num(model.history.coef, nan=0.0)
     return path
 
 
@@ -65,7 +64,7 @@ class Scene:
     @classmethod
     def of(cls, models: Models, data: Any) -> "Scene":
         """`data` is the table that the models were fitted to, or the pair (X, y)."""
-        fitted, *others = (model._fitted for _, model in named(models))
+        fitted, *others = (model.unchecked for _, model in named(models))
         plan = fitted.plan
         if any(other.plan != plan or other.weights != fitted.weights for other in others):
             raise FitlineError("Models in one figure need the same formula and row weights.")
@@ -82,7 +81,7 @@ class Scene:
         if isinstance(data, tuple) and len(data) == 2 and not is_table(data):
             source = settings.open(*data)
         elif is_table(data) or isinstance(data, Rows):
-            source = settings.open(_as_text(plan.formula), data)
+            source = settings.open(str(plan.formula), data)
         else:
             raise FitlineError("A figure needs the model's rows: a table, or the pair (X, y).")
         size = max(_SAMPLE_CELLS // (len(plan.formula.terms) + 1), 1000)
@@ -139,12 +138,6 @@ class Scene:
 def sample_rows(source: PlannedSource, size: int) -> Sample:
     """A source's first pass, which keeps about `size` rows."""
     return source.first_pass(partial(_Rows.of, size=size)).sample
-
-
-def _as_text(formula: Formula) -> str:
-    """Text that parses back to `formula`, but for its intercept."""
-    terms = (":".join(factor.source for factor in term) for term in formula.terms)
-    return f"{formula.target.source} ~ {' + '.join(terms) or '1'}"
 
 
 def _close(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
