@@ -86,12 +86,10 @@ def _huber_case(rows, features, goal):
 
 def _file_case(rows):
     def write(path):
-        parts = (linear_data(rows // 20, 10, seed=0) for _ in range(20))
-        frames = (
-            pl.from_numpy(X).with_columns(y=y + np.random.default_rng(part).laplace(size=len(y)))
-            for part, (X, y) in enumerate(parts)
-        )
-        pl.concat(frames).write_parquet(path)
+        X, y = linear_data(rows // 20, 10)
+        part = pl.from_numpy(X).with_columns(y=y).lazy()
+        noise = (np.random.default_rng(seed).laplace(size=len(y)) for seed in range(20))
+        pl.concat([part.with_columns(pl.col("y") + pl.Series(e)) for e in noise]).sink_parquet(path)
 
     def ours():
         path = scratch_file(f"median-{rows}.parquet", write)

@@ -136,3 +136,19 @@ def test_r_squared_is_that_of_the_fit_itself(loss):
     model = fitline.fit(X, y, loss=loss, weights=weights)
     errors, about_mean = y - model.predict(X), y - np.average(y, weights=weights)
     assert model.r_squared == pytest.approx(1 - (weights @ errors**2) / (weights @ about_mean**2))
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9])
+def test_whole_numbers_in_many_categories_of_all_sizes(level):
+    random = np.random.default_rng(1)
+    codes = np.minimum(random.zipf(1.5, 30_000), 40)
+    table = pl.DataFrame(
+        {"kind": [f"k{code}" for code in codes], "y": random.poisson(1 + codes % 4)}
+    )
+    model = fitline.fit("y ~ kind", table, loss=fitline.Quantile(level))
+    best = np.empty(len(codes))
+    for code in np.unique(codes):
+        values = table["y"].to_numpy()[codes == code]
+        best[codes == code] = np.quantile(values, level, method="inverted_cdf")
+    errors = table["y"].to_numpy() - best
+    assert model.train_loss == pytest.approx(np.mean(errors * (level - (errors < 0))), rel=1e-11)

@@ -24,7 +24,7 @@ from fitline.solvers.solution import Solution
 
 _FEW_ROWS = 2000  # Up to here, leverages are always worth finding.
 _TIES = (
-    "{:.0%} of the rows lie exactly on the fit. The standard errors assume a target without "
+    "{:.1%} of the rows lie exactly on the fit. The standard errors assume a target without "
     "ties, so take them as rough."
 )
 

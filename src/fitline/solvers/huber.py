@@ -42,7 +42,7 @@ def solve(source: Source, survey: Survey, start: Solution, loss: Huber) -> Solut
     if start.residual_norm == 0:
         return replace(start, scale=loss.scale or 0.0)
     frame = Frame.of(start.basis, survey)
-    search = _Search(source, survey, frame, loss.k)
+    search = _Search(source, survey, frame, loss.k, start.residual_norm)
     fit = search.free(start.line) if loss.scale is None else search.fixed(start.line, loss.scale)
     train_loss = fit.value * fit.scale * fit.scale / survey.moments.weight
     warnings = () if fit.scale else (_ZERO_SCALE,)
@@ -74,9 +74,10 @@ class _Fit:
 
 
 class _Search:
-    def __init__(self, source: Source, survey: Survey, frame: Frame, k: float) -> None:
+    def __init__(self, source: Source, survey: Survey, frame: Frame, k: float, norm: float) -> None:
         self.source, self.survey, self.frame, self.k = source, survey, frame, k
         self.rows = survey.moments.weight if source.counts else survey.moments.count
+        self.first_scale = norm / math.sqrt(self.rows)
         self.damping = 0.1
 
     def free(self, line: Line) -> _Fit:
@@ -84,7 +85,7 @@ class _Search:
         while True:
             residuals = residuals_of(self.source, line)
             scale = scale_of(residuals, self.survey, line)
-            if scale <= 4 * self._rounding(line):
+            if self._has_vanished(scale, line):
                 return _Fit.without_scale(line)
             fit = self._measured(residuals, line, scale)
             if self._is_settled(fit):
@@ -117,7 +118,7 @@ class _Search:
         for _ in range(_MOST_SCALES):
             scale, rounding = fit.scale, self._rounding(fit.line)
             excess = scale_of(residuals_of(self.source, fit.line), self.survey, fit.line) - scale
-            if scale + excess <= 16 * rounding:
+            if self._has_vanished(scale + excess, fit.line):
                 return _Fit.without_scale(fit.line)
             low, high = (scale, high) if excess > 0 else (low, scale)
             change = excess
@@ -142,6 +143,11 @@ class _Search:
 
     def _rounding(self, line: Line) -> float:
         return self.frame.rounding(line) * math.sqrt(self.survey.moments.weight / self.rows)
+
+    def _has_vanished(self, scale: float, line: Line) -> bool:
+        """A scale that has fallen a long way stalls somewhat above the rounding error."""
+        margin = 1e3 if scale < 1e-8 * self.first_scale else 4
+        return scale <= margin * self._rounding(line)
 
     def _is_settled(self, fit: _Fit, stride: float = 1.0) -> bool:
         change = stride * float(np.linalg.norm(fit.step)) / math.sqrt(self.rows)

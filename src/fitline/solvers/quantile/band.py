@@ -20,7 +20,7 @@ class Position:
     """A fit, and how it breaks ties.
 
     A row within `noise` of the line is on it. So that such rows still have a side and an order,
-    however many they are, each gets a hashed residual of the size of `noise`, less `tilt`.
+    however many they are, each gets a hash less `tilt` for its residual, in units of `noise`.
     """
 
     line: Line
@@ -33,7 +33,7 @@ class Position:
         if len(tied):
             rows = block.take(tied)
             hashed = uniform(rows.positions(), seed=3) - 0.5
-            residuals[tied] = self.noise * hashed - self.tilt.predict(rows)
+            residuals[tied] = self.noise * (hashed - self.tilt.predict(rows))
         return residuals
 
 

@@ -25,6 +25,7 @@ from fitline.solvers.quantile.band import Band, Lens, Position
 from fitline.solvers.quantile.problem import Problem
 
 _MOST_PASSES = 80
+_MOST_MOVES = 4
 _MOST_CELLS = 2**22
 _ROUGHLY = 0.03
 _DOUBT = 5.0  # Rows within 2.5 standard errors, on either side.
@@ -79,19 +80,29 @@ def _first_lens(source: Source, survey: Survey, frame: Frame, line: Line, level:
         frame, level, count, survey.moments.weight, position, band_size(count, width), count
     )
     repeats = np.full(len(block), count / max(len(block), 1))
-    strengths = np.linalg.eigvalsh(frame.gram(block, weighted(block, repeats)))
-    is_lopsided = block.weights is not None and block.weights.std() > block.weights.mean()
-    if is_lopsided or strengths[0] < 0.4 or strengths[-1] > 2.0:
+    design = held.columns_of(frame, block)
+    if not _is_representative(design, block.weights, count):
         lens = replace(lens, by_leverage=True)
         band = source.reduce(lens)
         block, repeats = band.block, np.maximum(1 / band.chances, 1.0)
+        design = held.columns_of(frame, block)
     weights = weighted(block, repeats)
-    columns = held.columns_of(frame, block) * weights
-    problem = Problem(columns, line.residuals(block) * weights, level, np.zeros(width))
+    problem = Problem(design * weights, line.residuals(block) * weights, level, np.zeros(width))
     line = frame.basis.moved(line, interior.approach(problem, _ROUGHLY)[0])
     position = _position(frame, line, line.residuals(block))
     variance = (level * (1 - level) + width / len(block)) * count**2 / len(block)
     return _aimed(lens, position, _DOUBT * math.sqrt(width * variance), block, repeats)
+
+
+def _is_representative(design: Floats, weights: Floats | None, count: int) -> bool:
+    """Whether a plain sample of `count` rows has enough rows for every direction of the design."""
+    width, size = design.shape
+    if size <= width or (weights is not None and weights.std() > weights.mean()):
+        return False
+    scaled = design * np.sqrt(count / size * (1.0 if weights is None else weights))
+    strengths = np.linalg.eigvalsh(scaled @ scaled.T)
+    leverage = np.einsum("ij,ij->j", scaled, scaled).max()
+    return bool(strengths[0] > 0.4 and strengths[-1] < 2 and leverage < max(0.04, 4 * width / size))
 
 
 def _position(frame: Frame, line: Line, residuals: Floats) -> Position:
@@ -130,32 +141,44 @@ class _Round:
 
     def solve(self, may_be_rough: bool) -> Lens | held.Optimum | None:
         """The next lens, or the proven optimum, or None if the small problem is unbounded."""
-        lens, block, position = self.lens, self.band.block, self.lens.position
-        residuals = position.line.residuals(block)
+        lens, position, problem = self.lens, self.lens.position, self.problem
+        residuals = position.line.residuals(self.band.block)
         is_tied = np.abs(residuals) <= position.noise
         if may_be_rough and lens.doubtful > lens.size and not is_tied.any():
-            step, arrived = interior.approach(self.problem, _ROUGHLY)
+            step, arrived = interior.approach(problem, _ROUGHLY)
             if arrived:
-                doubtful = self._doubt(self.is_below != (self.problem.after(step) < 0))
-                return self._moved(self.basis.moved(position.line, step), doubtful)
-        if self.basis.rank <= is_tied.sum() <= 2 * self.basis.rank:  # Probably there already.
-            vertex = simplex.finish(self.problem, np.zeros(self.basis.rank))
-        else:
-            vertex = held.optimal_vertex(self.problem)
-        if vertex is None:
-            return None
-        doubtful = self._doubt((vertex.sides == 0) | (self.is_below != (vertex.sides < 0)))
-        step = vertex.inverse @ (residuals * self.weights)[vertex.rows]
+                position, _ = self._moved(position, self.basis.moved(position.line, step))
+                return self._next(position, self._doubt(self.is_below != (problem.after(step) < 0)))
+        for _ in range(_MOST_MOVES):
+            if self.basis.rank <= is_tied.sum() <= 2 * self.basis.rank:  # Probably there already.
+                vertex = simplex.finish(problem, np.zeros(self.basis.rank))
+            else:
+                vertex = held.optimal_vertex(problem)
+            if vertex is None:
+                return None
+            doubtful = self._doubt((vertex.sides == 0) | (self.is_below != (vertex.sides < 0)))
+            if self._is_on_line(vertex, residuals, position.noise):
+                if doubtful == 0 and position is lens.position:
+                    is_unique = vertex.is_unique(problem.columns, is_tied)
+                    return held.Optimum(position.line, self.band.loss, is_unique)
+                step = vertex.inverse @ problem.residuals[vertex.rows] / position.noise
+                position = replace(position, tilt=self.basis.moved(position.tilt, step))
+                break
+            step = vertex.inverse @ (residuals * self.weights)[vertex.rows]
+            line = self._polished(self.basis.moved(position.line, step))
+            position, residuals = self._moved(position, line)
+            is_tied = np.abs(residuals) <= position.noise
+            if is_tied.sum() <= self.basis.rank:
+                break
+            # The line has landed among ties, whose order shows only from there.
+            problem = replace(problem, residuals=position.residuals(self.band.block) * self.weights)
+        return self._next(position, doubtful)
+
+    def _is_on_line(self, vertex: simplex.Vertex, residuals: Floats, noise: float) -> bool:
         # A row far out in X has more rounding error than a usual one.
         reaches = np.linalg.norm(self.design[:, vertex.rows], axis=0)
-        reaches *= math.sqrt(lens.weight / self.basis.rank)
-        if (np.abs(residuals[vertex.rows]) > position.noise * np.maximum(reaches, 1.0)).any():
-            return self._moved(self._polished(self.basis.moved(position.line, step)), doubtful)
-        if doubtful == 0:
-            is_unique = vertex.is_unique(self.problem.columns, is_tied)
-            return held.Optimum(position.line, self.band.loss, is_unique)
-        tilt = self.basis.moved(position.tilt, vertex.inverse @ self.problem.residuals[vertex.rows])
-        return _aimed(lens, replace(position, tilt=tilt), doubtful, block, self.repeats)
+        reaches *= math.sqrt(self.lens.weight / self.basis.rank)
+        return bool((np.abs(residuals[vertex.rows]) <= noise * np.maximum(reaches, 1.0)).all())
 
     def _doubt(self, crossed: Mask) -> float:
         """How many rows may be on the wrong side, from the sampling error of those crossed."""
@@ -175,10 +198,10 @@ class _Round:
         is_plane = np.abs(residuals[tied] - step @ design).max() <= noise
         return self.basis.moved(line, step) if is_plane else line
 
-    def _moved(self, line: Line, doubtful: float) -> Lens:
+    def _moved(self, position: Position, line: Line) -> tuple[Position, Floats]:
         residuals = line.residuals(self.band.block)
-        position = _position(self.lens.frame, line, residuals)
-        ties = self.repeats[np.abs(residuals) <= position.noise]
-        if len(ties) > 2 * self.basis.rank:
-            doubtful = max(doubtful, 0.9 * ties.sum())  # So that the radius stays among them.
+        noise = held.noise_of(self.lens.frame, line, residuals)
+        return Position(line, position.tilt, noise), residuals
+
+    def _next(self, position: Position, doubtful: float) -> Lens:
         return _aimed(self.lens, position, doubtful, self.band.block, self.repeats)
