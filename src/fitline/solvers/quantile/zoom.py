@@ -150,7 +150,9 @@ class _Round:
                 position, _ = self._moved(position, self.basis.moved(position.line, step))
                 return self._next(position, self._doubt(self.is_below != (problem.after(step) < 0)))
         for _ in range(_MOST_MOVES):
-            if self.basis.rank <= is_tied.sum() <= 2 * self.basis.rank:  # Probably there already.
+            # Near the end, pivots are quicker, and do not wander off along a level edge.
+            is_near = lens.doubtful <= lens.size and position is lens.position
+            if is_near and is_tied.sum() >= self.basis.rank:
                 vertex = simplex.finish(problem, np.zeros(self.basis.rank))
             else:
                 vertex = held.optimal_vertex(problem)
