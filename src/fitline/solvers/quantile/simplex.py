@@ -71,7 +71,7 @@ class _Walk:
         self.refresh()
 
     def refresh(self) -> None:
-        self.inverse: Floats = np.linalg.inv(self.matrix)
+        self.inverse = np.linalg.inv(self.matrix).astype(np.float64, copy=False)
         real = self.rows >= 0
         self.residuals -= self.inverse @ (self.residuals[self.rows] * real) @ self.columns
         # A residual of exactly zero keeps the side that the pivots gave it.
