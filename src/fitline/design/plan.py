@@ -133,7 +133,8 @@ class Plan:
         for name, unit in self.units.items():
             if name in names and (other := kinds[names[name]].unit) not in ("", unit):
                 raise FitlineError(
-                    f"The model has '{name}' in {unit}, but this data has it in {other}. Convert it."
+                    f"The model has '{name}' in {unit}, but this data has it in {other}."
+                    " Convert it."
                 )
 
     def joined(self, other: "Plan") -> "Plan":

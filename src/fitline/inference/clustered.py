@@ -9,7 +9,7 @@ from fitline.inference import labels
 from fitline.inference.error_kinds import CLUSTER
 from fitline.inference.scores import Scores
 from fitline.numeric import group_keys
-from fitline.numeric.arrays import Floats, Ints
+from fitline.numeric.arrays import Array, Floats, Ints, beside, namespace, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.source import Source
 
@@ -31,7 +31,7 @@ class _Sums:
     @classmethod
     def of(cls, scores: Scores, block: Block) -> "_Sums":
         spellings, groups = group_keys.encode([block.tags[CLUSTER]])
-        block = replace(block, tags={}) if block.on_host else block.detached()
+        block = replace(block, tags={})
         factors = scores.residuals(block)
         if block.weights is not None:
             factors *= block.weights
@@ -70,8 +70,7 @@ def _grouped_sums(
         dense = np.zeros((count, len(at)), order="F")
         for rows, tile in block.tiles(np.concatenate(([0.0], center, [0.0]))):
             tile *= factors[rows, None]
-            for total, column in zip(dense.T, tile.T[:-1], strict=True):
-                np.add.at(total, groups[rows], column)
+            _add_by_group(dense, groups[rows], tile[:, :-1])
     if not block.coded:
         return dense
     found = np.outer(dense[:, 0], np.append(0.0, -center))
@@ -80,3 +79,15 @@ def _grouped_sums(
         np.add.at(found.reshape(-1), groups * found.shape[1] + term.codes, values)
     found[:, at] = dense
     return found
+
+
+def _add_by_group(totals: Floats, groups: Ints, rows: Array) -> None:
+    if isinstance(rows, np.ndarray):
+        for total, column in zip(totals.T, rows.T, strict=True):
+            np.add.at(total, groups, column)
+        return
+    # The array API cannot scatter, so a device sorts the rows and gives its running sums.
+    xp, (present, counts) = namespace(rows), np.unique(groups, return_counts=True)
+    running = xp.cumulative_sum(xp.take(rows, beside(np.argsort(groups), rows), axis=0), axis=0)
+    at_ends = to_host(xp.take(running, beside(np.cumsum(counts) - 1, rows), axis=0))
+    totals[present] += np.diff(at_ends, axis=0, prepend=0.0)

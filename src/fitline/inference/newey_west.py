@@ -12,7 +12,7 @@ import numpy as np
 
 from fitline.inference.leverage import runs
 from fitline.inference.scores import Scores
-from fitline.numeric.arrays import Floats, to_host
+from fitline.numeric.arrays import Array, Floats, namespace, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.source import Source
 
@@ -37,10 +37,13 @@ class _Windows:
     """The first and the last `lags` scores."""
 
     @classmethod
-    def of(cls, scores: Floats, lags: int) -> "_Windows":
-        running = np.cumulative_sum(scores, axis=0, include_initial=True)
-        totals = running[lags + 1 :] - running[: max(len(scores) - lags, 0)]
-        return cls(lags, totals.T @ totals, scores[:lags].copy(), _last(scores, lags))
+    def of(cls, scores: Array, lags: int) -> "_Windows":
+        running = namespace(scores).cumulative_sum(scores, axis=0, include_initial=True)
+        ends = min(lags, scores.shape[0])
+        whole = scores.shape[0] - ends
+        totals = running[ends + 1 :, :] - running[:whole, :] if whole else running[:0, :]
+        head, tail = scores[:ends, :], scores[whole:, :] if ends else scores[:0, :]
+        return cls(lags, to_host(totals.T @ totals), to_host(head).copy(), to_host(tail).copy())
 
     def __add__(self, other: "_Windows") -> "_Windows":
         across = _Windows.of(np.concatenate((self.tail, other.head)), self.lags)
@@ -57,12 +60,12 @@ def _last(scores: Floats, count: int) -> Floats:
 
 
 def _of_run(scores: Scores, lags: int, run: Block) -> _Windows:
-    rows = to_host(scores.basis.rows(run) * scores.residuals(run)[:, None])
+    rows = scores.basis.rows(run) * scores.residuals(run)[:, None]
     if run.weights is None:
         return _Windows.of(rows, lags)
-    weights = to_host(run.weights)
     if not scores.counts:
-        return _Windows.of(rows * weights[:, None], lags)
+        return _Windows.of(rows * run.weights[:, None], lags)
+    rows, weights = to_host(rows), to_host(run.weights)
     # Past lags + 1 repeats, each further one adds a window that holds only that row.
     written = np.minimum(weights, lags + 1)
     windows = _Windows.of(rows.repeat(written.astype(np.intp), axis=0), lags)

@@ -173,7 +173,8 @@ class _System:
             transform[0, 0] = intercept_row[0]
             level = float(self.center[-1] + (self.excess[-1] - excess @ self.coef[1:]))
         residual_norm = math.sqrt(self.residual_squares)
-        if residual_norm <= self.noise[-1] / 32 or transform.shape[1] >= self.moments.count:
+        is_exact = transform.shape[1] >= self.moments.count
+        if is_exact or residual_norm <= EPSILON * self.norms[-1]:
             residual_norm = 0.0
         return Solution(
             Line(center, level, self.coef),
