@@ -89,8 +89,8 @@ def dask_ml(client, paths):
 
 def task_bytes():
     """The size of what one file's task returns on the first pass."""
+    from fitline.api.settings import Settings
     from fitline.numeric.survey import Survey
-    from fitline.settings import Settings
 
     source = Settings.of().open("y ~ .", files()[0])
     survey = source.first_pass(Survey.of)

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 from fitline.errors import FitlineError, FitlineWarning
 
 if TYPE_CHECKING:
+    from fitline.api.comparing import compare
+    from fitline.api.evaluation import TimeOrder, evaluate
+    from fitline.api.fitting import fit
+    from fitline.api.groups import fit_groups
+    from fitline.api.lessons import from_weights, loss_table, rank_weights, stable_rate, step_table
+    from fitline.api.model import Model, load
+    from fitline.api.settings import Counts
     from fitline.apps.report import report
-    from fitline.evaluation import TimeOrder, evaluate
     from fitline.examples import example
-    from fitline.fitting import fit
-    from fitline.groups import fit_groups
-    from fitline.comparing import compare
     from fitline.inference.error_kinds import Cluster, NeweyWest
-    from fitline.lessons import from_weights, loss_table
-    from fitline.model import Model, load
     from fitline.numeric.losses import Huber, Quantile
-    from fitline.settings import Counts
     from fitline.solvers.descent.settings import GradientDescent
     from fitline.solvers.penalised.penalties import ElasticNet, Lasso, Ridge
     from fitline.tables import Reading
@@ -45,22 +45,25 @@ __all__ = [
     "from_weights",
     "load",
     "loss_table",
+    "rank_weights",
     "report",
+    "stable_rate",
+    "step_table",
 ]
 
 # Names load on first use, so that a job imports only what it needs.
 _HOMES = {
     "apps.report": ("report",),
-    "evaluation": ("TimeOrder", "evaluate"),
+    "api.evaluation": ("TimeOrder", "evaluate"),
     "examples": ("example",),
-    "fitting": ("fit",),
-    "groups": ("fit_groups",),
-    "comparing": ("compare",),
+    "api.fitting": ("fit",),
+    "api.groups": ("fit_groups",),
+    "api.comparing": ("compare",),
     "inference.error_kinds": ("Cluster", "NeweyWest"),
-    "lessons": ("from_weights", "loss_table"),
-    "model": ("Model", "load"),
+    "api.lessons": ("from_weights", "loss_table", "rank_weights", "stable_rate", "step_table"),
+    "api.model": ("Model", "load"),
     "numeric.losses": ("Huber", "Quantile"),
-    "settings": ("Counts",),
+    "api.settings": ("Counts",),
     "solvers.descent.settings": ("GradientDescent",),
     "solvers.penalised.penalties": ("ElasticNet", "Lasso", "Ridge"),
     "tables": ("Reading",),

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from fitline.api.fitting import fit_source
+from fitline.api.penalised_fitting import refuse_extreme_sizes
+from fitline.api.settings import Settings
 from fitline.design.plan import MOST_COLUMNS
 from fitline.errors import FitlineError, listed, require, warn
-from fitline.fitting import fit_source
 from fitline.numeric.arrays import Floats
 from fitline.numeric.losses import Squared
 from fitline.numeric.moments import Moments
-from fitline.penalised_fitting import refuse_extreme_sizes
-from fitline.settings import Settings
 from fitline.solvers import least_squares
 from fitline.solvers.solution import Solution
 

@@ -10,7 +10,8 @@ import pytest
 from descent_data import HOUSES_CSV, POINTS_CSV, PRICE, PRICE_ON_SIZE, written
 
 import fitline
-from fitline import GradientDescent, lessons
+from fitline import GradientDescent
+from fitline.api import lessons
 
 
 class FromPython:

@@ -8,7 +8,8 @@ import pytest
 from descent_data import POINTS, POINTS_CSV, plain, with_ones, written
 
 import fitline
-from fitline import Counts, FitlineError, FitlineWarning, GradientDescent, lessons
+from fitline import Counts, FitlineError, FitlineWarning, GradientDescent
+from fitline.api import lessons
 
 
 @pytest.mark.parametrize("loss", ["mse", "mae", "quantile:0.8", "huber", "huber:2:0.3"])

@@ -6,7 +6,8 @@ import pytest
 from descent_data import POINTS, plain, with_ones
 
 import fitline
-from fitline import FitlineError, FitlineWarning, GradientDescent, lessons
+from fitline import FitlineError, FitlineWarning, GradientDescent
+from fitline.api import lessons
 
 PULLS = {
     "mse": lambda errors: 2 * errors,

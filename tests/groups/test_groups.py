@@ -31,8 +31,7 @@ def assert_separate(formula, frame, by="g", found=None, **settings):
         assert ours["term"].to_list() == model.names
         size = np.nanmax(np.abs(model.coef))
         np.testing.assert_allclose(ours["coef"], model.coef, 1e-10, 1e-14 * size)
-        if model.residual_sd != 0:  # `fit` rounds residuals near the data's last digit to zero.
-            np.testing.assert_allclose(ours["std_err"], model.std_err, 1e-10)
+        np.testing.assert_allclose(ours["std_err"], model.std_err, 1e-10)
     return found
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from fitline.api.settings import Counts
 from fitline.errors import FitlineError
-from fitline.settings import Counts
 from fitline.tables import Reading
 
 

@@ -4,14 +4,14 @@ import os
 from typing import Any
 
 from fitline import atomic
+from fitline.api.evaluation import Evaluation, evaluate_with
+from fitline.api.fitting import fit_source
+from fitline.api.model import Model
+from fitline.api.settings import Settings
 from fitline.apps import report_figures, report_page
 from fitline.apps.arguments import refuse_overwriting
 from fitline.errors import FitlineError, require, warn
-from fitline.evaluation import Evaluation, evaluate_with
-from fitline.fitting import fit_source
-from fitline.model import Model
 from fitline.numeric.sampling import Sample
-from fitline.settings import Settings
 from fitline.sources.table import TableSource
 
 

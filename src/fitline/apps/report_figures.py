@@ -8,8 +8,8 @@ from functools import partial
 from html import escape
 from typing import Any
 
+from fitline.api.model import Model
 from fitline.errors import FitlineError
-from fitline.model import Model
 from fitline.numeric.sampling import Sample
 from fitline.plot import canvas, diagnostics
 from fitline.present.curves import curves

@@ -6,13 +6,13 @@ from html import escape
 from importlib.resources import files
 
 from fitline import __version__
+from fitline.api.evaluation import Evaluation
+from fitline.api.model import Model
 from fitline.apps.report_figures import Figures
 from fitline.errors import FitlineError, counted, listed
-from fitline.evaluation import Evaluation
 from fitline.inference import review
 from fitline.inference.fitted import Fitted
 from fitline.inference.ranges import Interval
-from fitline.model import Model
 from fitline.numeric.losses import Squared
 from fitline.present import evaluation, prediction, sentences, summary, text
 from fitline.present.text import number

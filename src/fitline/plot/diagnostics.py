@@ -25,7 +25,7 @@ from fitline.present.prediction import target_name
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fitline.model import Model
+    from fitline.api.model import Model
 
 __all__ = ["coefficients", "effects", "leverage", "predicted_vs_actual", "qq", "residuals"]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fitline import predicting
+from fitline.api import predicting
+from fitline.api.model import Model
 from fitline.design.piece import Piece
 from fitline.errors import FitlineError
 from fitline.inference.checks.residuals import Residuals
 from fitline.inference.fitted import Fitted
-from fitline.model import Model
 from fitline.numeric.arrays import Mask, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.sampling import Sample

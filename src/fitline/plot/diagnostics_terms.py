@@ -20,7 +20,7 @@ from fitline.present.text import number, printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fitline.model import Model
+    from fitline.api.model import Model
 
 MOST_WEIGHTS = 30
 _MOST_PANELS = 12

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fitline.api.model import Model
 from fitline.errors import FitlineError, counted
-from fitline.model import Model
 from fitline.numeric.arrays import Floats
 from fitline.numeric.sampling import Sample
 from fitline.plot import canvas

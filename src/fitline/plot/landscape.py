@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fitline.model import Model
+from fitline.api.model import Model
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import TILE_CELLS, Block
 from fitline.numeric.losses import Huber, Loss

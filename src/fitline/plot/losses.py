@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fitline.api.model import Model
 from fitline.errors import FitlineError
-from fitline.model import Model
 from fitline.numeric.arrays import Floats
 from fitline.plot import canvas
 from fitline.plot.fits import series_styles

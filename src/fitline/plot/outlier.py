@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from fitline.api.fitting import fit_source
+from fitline.api.model import Model
+from fitline.api.settings import Settings
 from fitline.errors import FitlineError
-from fitline.fitting import fit_source
-from fitline.model import Model
 from fitline.plot import canvas, fits, reel
 from fitline.plot.scene import Scene, coef_of
 from fitline.present.text import number
-from fitline.settings import Settings
 
 _FRAMES = 17
 _LOSSES = ("mse", "mae")

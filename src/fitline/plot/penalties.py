@@ -12,7 +12,7 @@ from fitline.plot import canvas
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fitline.model import Model
+    from fitline.api.model import Model
     from fitline.solvers.solution import PenaltyPath
 
 

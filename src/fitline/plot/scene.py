@@ -7,16 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fitline.api.fitting import fit_source
+from fitline.api.model import Model
+from fitline.api.settings import Counts, Settings
 from fitline.errors import FitlineError, suggest
-from fitline.fitting import fit_source
 from fitline.inference.fitted import Fitted
-from fitline.model import Model
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Huber, Loss
 from fitline.numeric.sampling import Sample
 from fitline.plot.landscape import Landscape, scaled_loss
-from fitline.settings import Counts, Settings
 from fitline.sources.opening import is_table
 from fitline.sources.planned import PlannedSource
 from fitline.sources.rows import Rows

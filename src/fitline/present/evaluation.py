@@ -8,7 +8,7 @@ from fitline.errors import counted
 from fitline.present import text
 
 if TYPE_CHECKING:
-    from fitline.validation.result import Evaluation
+    from fitline.api.validation.result import Evaluation
 
 Table = tuple[list[str], list[list[str]]]
 _COVERAGE = "How often the 95% range held the actual value"

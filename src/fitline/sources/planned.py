@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fitline.design.plan import Plan
-from fitline.design.tally import Tally, row_name  # noqa: F401
+from fitline.design.tally import Tally
 from fitline.design.training import RowRules
 from fitline.numeric import threads
 from fitline.numeric.arrays import Ints

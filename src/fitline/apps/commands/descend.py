@@ -5,13 +5,13 @@ from dataclasses import fields
 from typing import Any
 
 import fitline
-from fitline import lessons
+from fitline.api import lessons
+from fitline.api.fitting import fit_source
+from fitline.api.model import Model
+from fitline.api.settings import Settings
 from fitline.apps import arguments as shared
 from fitline.apps import lesson_arguments
 from fitline.errors import warn
-from fitline.fitting import fit_source
-from fitline.model import Model
-from fitline.settings import Settings
 from fitline.solvers.descent.settings import GradientDescent
 from fitline.sources.opening import open_rows
 

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from fitline.api.evaluation import evaluate_with
+from fitline.api.settings import Settings
 from fitline.apps import arguments as shared
-from fitline.evaluation import evaluate_with
 from fitline.present import evaluation
-from fitline.settings import Settings
 
 EXAMPLES = """\
   fitline evaluate houses.csv "price ~ size + rooms + city"

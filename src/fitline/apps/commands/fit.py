@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
+from fitline.api.fitting import fit_source
+from fitline.api.settings import Settings
 from fitline.apps import arguments as shared
 from fitline.errors import FitlineError
-from fitline.fitting import fit_source
 from fitline.present import summary, text
-from fitline.settings import Settings
 
 EXAMPLES = """\
   fitline fit houses.csv "price ~ size + rooms + city" --save model.json

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from fitline.api.groups import fit_each
+from fitline.api.settings import Settings
 from fitline.apps import arguments as shared
-from fitline.groups import fit_each
 from fitline.present import text
 from fitline.present.group_table import COLUMNS
-from fitline.settings import Settings
 
 
 def run(arguments: Namespace) -> None:

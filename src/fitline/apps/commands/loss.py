@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from fitline import lessons
+from fitline.api import lessons
 from fitline.apps import lesson_arguments
 from fitline.present.loss_tables import LossTable
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from fitline import predicting
+from fitline.api import predicting
+from fitline.api.model import Model, load
 from fitline.apps import arguments as shared
 from fitline.errors import FitlineError, warn
 from fitline.inference.ranges import Interval
-from fitline.model import Model, load
 from fitline.present import prediction
 from fitline.sources.opening import open_rows
 

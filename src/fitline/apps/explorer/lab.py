@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fitline.api.fitting import fit_source
+from fitline.api.lessons import loss_table
+from fitline.api.model import Model
+from fitline.api.settings import Settings
 from fitline.errors import FitlineError, counted, warn
-from fitline.fitting import fit_source
-from fitline.lessons import loss_table
-from fitline.model import Model
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Absolute, Huber, Loss, Squared
@@ -17,7 +18,6 @@ from fitline.numeric.moments import Moments
 from fitline.plot.landscape import Landscape, scaled_loss
 from fitline.plot.scene import coef_of, path_of, sample_rows
 from fitline.present.loss_tables import LossTable
-from fitline.settings import Settings
 from fitline.solvers.descent.settings import GradientDescent
 from fitline.solvers.descent.stability import stable_rate
 from fitline.tables import Reading

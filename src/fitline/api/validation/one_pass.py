@@ -6,6 +6,9 @@ from functools import partial, reduce
 
 import numpy as np
 
+from fitline.api.validation import scores
+from fitline.api.validation.schemes import Scheme
+from fitline.api.validation.scores import Outcome, Totals
 from fitline.design.plan import Plan
 from fitline.inference import review
 from fitline.inference.covariance import Covariance
@@ -21,9 +24,6 @@ from fitline.numeric.source import add_each
 from fitline.solvers import least_squares
 from fitline.solvers.solution import Solution
 from fitline.sources.planned import PlannedSource
-from fitline.validation import scores
-from fitline.validation.schemes import Scheme
-from fitline.validation.scores import Outcome, Totals
 
 
 def validate(source: PlannedSource, scheme: Scheme, moments: FoldMoments) -> Outcome:

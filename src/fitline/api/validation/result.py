@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from fitline.api.validation.scores import Band, Scores, bands
 from fitline.numeric.arrays import Floats
 from fitline.present import evaluation as present
-from fitline.validation.scores import Band, Scores, bands
 
 
 @dataclass(frozen=True, repr=False)

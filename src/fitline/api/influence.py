@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitline import predicting
+from fitline.api import predicting
+from fitline.api.predicting import NewRows
 from fitline.design.piece import Piece
 from fitline.errors import FitlineError, warn
 from fitline.inference.error_kinds import CLUSTERED_BY
@@ -16,7 +17,6 @@ from fitline.numeric.arrays import Floats, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Squared
 from fitline.numeric.threads import ordered_map
-from fitline.predicting import NewRows
 from fitline.sources.arrays import as_column, split
 from fitline.sources.opening import is_table, open_rows
 from fitline.sources.rows import Rows

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from fitline import predicting, storage
+from fitline import storage
+from fitline.api import predicting
 from fitline.inference import review
 from fitline.inference.fitted import Fitted
 from fitline.inference.ranges import Interval
@@ -28,11 +29,9 @@ class Model:
     @cached_property
     def fitted(self) -> Fitted:
         """Everything that the model knows, with its checks done."""
-        return (
-            self.unchecked
-            if self.evidence is None
-            else review.conclude(self.unchecked, self.evidence)
-        )
+        if self.evidence is None:
+            return self.unchecked
+        return review.conclude(self.unchecked, self.evidence)
 
     @property
     def formula(self) -> str:
@@ -144,7 +143,7 @@ class Model:
         """Stream `data`'s columns and their predictions to a CSV, Parquet or xlsx file."""
         rows, interval = open_rows(data, reading, client), Interval(level, kind, method)
         if rows.on_cluster:
-            from fitline import cluster_predicting
+            from fitline.api import cluster_predicting
 
             return cluster_predicting.write(self.fitted, rows, interval, path)
         write = partial(write_table, path, inputs=rows.table.paths)
@@ -180,7 +179,7 @@ class Model:
         self, data: Any, y: Any = None, *, weights: Any = None, reading: Reading | None = None
     ) -> pl.DataFrame:
         """The `leverage`, `studentized` residual and `cooks_distance` of each training row."""
-        from fitline import influence
+        from fitline.api import influence
 
         return influence.influence(self.unchecked, data, y, reading, weights)
 
@@ -192,13 +191,13 @@ class Model:
 
     def design(self, data: Any) -> pl.DataFrame:
         """The design matrix of `data`, with its column of ones."""
-        from fitline import design_rows
+        from fitline.api import design_rows
 
         return design_rows.design(self.unchecked, data)
 
     def breakdown(self, row: Any) -> pl.DataFrame:
         """One prediction, term by term."""
-        from fitline import design_rows
+        from fitline.api import design_rows
 
         return design_rows.breakdown(self.unchecked, row)
 

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
+from fitline.api.model import Model
+from fitline.api.settings import Settings
 from fitline.design.plan import MOST_COLUMNS
 from fitline.errors import FitlineError, warn
 from fitline.inference import caveats, review
 from fitline.inference.covariance import Covariance
 from fitline.inference.fitted import Fitted, Profile
-from fitline.model import Model
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Loss, Squared
 from fitline.numeric.survey import Survey
-from fitline.settings import Settings
 from fitline.solvers import exact, least_squares
 from fitline.solvers.solution import Solution
 from fitline.sources.planned import PlannedSource
@@ -59,7 +59,7 @@ def fit(
 def fit_source(source: PlannedSource, settings: Settings) -> Model:
     """Fit without raising warnings."""
     if settings.penalty is not None:
-        from fitline import penalised_fitting
+        from fitline.api import penalised_fitting
 
         found = penalised_fitting.solve(source, settings.penalty)
         fitted = record(source, settings.loss, found.method, found.solution, None, found.profile)

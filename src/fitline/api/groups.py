@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fitline.api.settings import Settings
 from fitline.design.training import RowRules
 from fitline.errors import FitlineError, counted, listed, warn
 from fitline.numeric import group_keys
@@ -14,7 +15,6 @@ from fitline.numeric.group_moments import GroupMoments
 from fitline.numeric.losses import Squared
 from fitline.numeric.source import Source
 from fitline.present import group_table
-from fitline.settings import Settings
 from fitline.solvers.grouped import references, solver
 from fitline.sources.arrays import as_column
 from fitline.sources.keyed import KeyedSource

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from fitline.api.fitting import fit_source
+from fitline.api.settings import Settings
+from fitline.api.validation import scores
+from fitline.api.validation.schemes import Scheme
+from fitline.api.validation.scores import Outcome, Totals
 from fitline.design import build
 from fitline.design.piece import Piece
 from fitline.design.plan import Plan
 from fitline.design.training import RowRules, training_block, usable_rows
 from fitline.errors import FitlineError
-from fitline.fitting import fit_source
 from fitline.inference.fitted import Fitted
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
 from fitline.numeric.sampling import chosen
 from fitline.numeric.source import add_each
-from fitline.settings import Settings
 from fitline.sources.planned import PlannedSource
 from fitline.sources.table import TableSource
-from fitline.validation import scores
-from fitline.validation.schemes import Scheme
-from fitline.validation.scores import Outcome, Totals
 
 
 def validate(

@@ -6,6 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fitline.api.settings import Settings
+from fitline.api.validation import leave_one_out, one_pass, refitting, schemes
+from fitline.api.validation.result import Evaluation
+from fitline.api.validation.schemes import LEAVE_ONE_OUT, Scheme, TimeOrder
+from fitline.api.validation.scores import Outcome
 from fitline.design import expressions
 from fitline.design.plan import MOST_COLUMNS, Plan
 from fitline.errors import FitlineError, counted, warn
@@ -14,14 +19,9 @@ from fitline.inference import error_kinds
 from fitline.numeric.block import Block
 from fitline.numeric.folds import FoldMoments
 from fitline.numeric.losses import Squared
-from fitline.settings import Settings
 from fitline.sources.arrays import ArraySource, as_column, as_matrix
 from fitline.sources.planned import Nothing, PlannedSource
 from fitline.sources.table import TableSource
-from fitline.validation import leave_one_out, one_pass, refitting, schemes
-from fitline.validation.result import Evaluation
-from fitline.validation.schemes import LEAVE_ONE_OUT, Scheme, TimeOrder
-from fitline.validation.scores import Outcome
 
 __all__ = ["Evaluation", "TimeOrder", "evaluate", "evaluate_with"]
 

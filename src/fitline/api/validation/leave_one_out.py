@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fitline.api.validation import scores
+from fitline.api.validation.scores import Totals
 from fitline.inference.fitted import Profile
 from fitline.inference.leverage import FULL_LEVERAGE, leverages
 from fitline.numeric.arrays import beside, namespace, to_host
@@ -9,8 +11,6 @@ from fitline.numeric.block import Block
 from fitline.numeric.moments import Moments
 from fitline.solvers import least_squares
 from fitline.sources.planned import PlannedSource
-from fitline.validation import scores
-from fitline.validation.scores import Totals
 
 
 def totals(source: PlannedSource, moments: Moments) -> Totals:

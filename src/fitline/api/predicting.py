@@ -152,7 +152,7 @@ def predict(fitted: Fitted, data: Any, interval: Interval | None, reading: Readi
     if interval is not None:
         interval.check(fitted)
     if is_dask(data):
-        from fitline import cluster_predicting
+        from fitline.api import cluster_predicting
 
         return cluster_predicting.predict(fitted, data, interval, reading)
     on_rows = partial(predict_rows, fitted, interval)

@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from fitline import fitting
-from fitline.design_rows import refuse_too_many
+from fitline.api import fitting
+from fitline.api.design_rows import refuse_too_many
+from fitline.api.model import Model
+from fitline.api.settings import Settings
 from fitline.errors import FitlineError, warn
 from fitline.inference import review
 from fitline.inference.fitted import Profile
-from fitline.model import Model
 from fitline.numeric.arrays import Floats
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Huber, Loss, Squared
 from fitline.present.loss_tables import LossTable, Ranking
 from fitline.present.step_table import StepTable
-from fitline.settings import Settings
 from fitline.solvers import exact, least_squares
 from fitline.solvers.descent import stability
 from fitline.solvers.descent.axes import spreads

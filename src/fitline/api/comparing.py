@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from fitline.api.model import Model
 from fitline.errors import FitlineError
 from fitline.inference.comparison import Candidate, candidates
-from fitline.model import Model
 from fitline.present import text
 
 _HEADER = ("model", "weights", "R²", "AIC", "BIC", "F", "p")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitline import predicting
+from fitline.api import predicting
 from fitline.errors import FitlineError, warn
 from fitline.inference.fitted import Fitted
 from fitline.inference.ranges import Interval

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fitline import predicting
+from fitline.api import predicting
+from fitline.api.predicting import NewRows
 from fitline.errors import FitlineError, counted, warn
 from fitline.inference.fitted import Fitted
 from fitline.numeric.arrays import Floats
-from fitline.predicting import NewRows
 from fitline.present.worksheet import frame
 from fitline.sources.opening import is_table, open_rows
 
