@@ -10,6 +10,7 @@ from fitline.errors import FitlineError, warn
 from fitline.inference import caveats, review
 from fitline.inference.covariance import Covariance
 from fitline.inference.fitted import Fitted, Profile
+from fitline.numeric import threads
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Loss, Squared
 from fitline.numeric.survey import Survey
@@ -71,10 +72,12 @@ def fit_source(source: PlannedSource, settings: Settings) -> Model:
             "penalties. Copy X and y to NumPy first."
         )
     survey = source.first_pass(survey_of)
-    method, solution = _solve(source, survey, settings)
-    covariance = _covariance(source, survey, solution, settings)
-    fitted = record(source, settings.loss, method, solution, covariance, Profile.of(survey.moments))
-    return Model(fitted, review.gather(source, survey, fitted))
+    with threads.quiet_blas(survey.moments.count, len(survey.moments.shift)):
+        method, solution = _solve(source, survey, settings)
+        covariance = _covariance(source, survey, solution, settings)
+        profile = Profile.of(survey.moments)
+        fitted = record(source, settings.loss, method, solution, covariance, profile)
+        return Model(fitted, review.gather(source, survey, fitted))
 
 
 def survey_of(block: Block) -> Survey:

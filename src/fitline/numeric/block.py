@@ -162,13 +162,13 @@ class Block:
         for start in range(0, count, size):
             rows = slice(start, min(start + size, count))
             tile = buffer[: rows.stop - start]
-            tile[:, 0], tile[:, -1] = 1.0, self.y[rows]
-            at = 1
-            for piece in self.dense:
-                tile[:, at : at + piece.shape[1]] = piece[rows]
-                at += piece.shape[1]
-            if shift is not None:
-                tile -= shifts
+            tile[:, 0], at = 1.0, 1
+            for piece in (*self.dense, self.y[:, None]):
+                place = slice(at, at := at + piece.shape[1])
+                if by_row:
+                    np.subtract(piece[rows], shifts[place], out=tile[:, place])
+                else:
+                    np.subtract(piece[rows].T, shifts[place, None], out=tile.T[place])
             yield rows, tile
 
     def _device_tiles(self, shifts: Floats) -> Iterator[tuple[slice, Array]]:

@@ -1,6 +1,6 @@
 """Seeded choices of rows that depend only on a row's position in the whole input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -9,6 +9,7 @@ from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
 
 SAMPLE_ROWS = 4096
+_SAMPLE_CELLS = 2**18
 _PAGE = 2**14
 
 
@@ -59,11 +60,15 @@ class Sample:
     block: Block
     count: int
     size: int
+    slack: int = 1
+    """Up to this many times `size`, every row is kept."""
 
     @classmethod
-    def of(cls, block: Block, size: int = SAMPLE_ROWS) -> "Sample":
-        few = block if len(block) <= size else block.take(chosen(block.rows, size / len(block)))
-        return cls(few.detached(), len(block), size)
+    def of(cls, block: Block, size: int | None = None) -> "Sample":
+        """Without a size: fewer rows of wide data, and all where choosing would cost more."""
+        slack = 1 if size else 3
+        size = size or min(max(_SAMPLE_CELLS // (len(block.dense_at) + 1), 1400), SAMPLE_ROWS)
+        return cls(_thinned(block, len(block), size, slack).detached(), len(block), size, slack)
 
     @property
     def is_everything(self) -> bool:
@@ -71,9 +76,12 @@ class Sample:
 
     def __add__(self, other: "Sample") -> "Sample":
         count = self.count + other.count
-        share = self.size / max(count, 1)
-        halves = [block.take(chosen(block.rows, share)) for block in (self.block, other.block)]
-        return Sample(Block.stack(halves), count, self.size)
+        halves = [_thinned(half.block, count, self.size, self.slack) for half in (self, other)]
+        return replace(self, block=Block.stack(halves), count=count)
 
     def recoded(self, columns: Ints, width: int) -> "Sample":
-        return Sample(self.block.recoded(columns, width), self.count, self.size)
+        return replace(self, block=self.block.recoded(columns, width))
+
+
+def _thinned(block: Block, count: int, size: int, slack: int) -> Block:
+    return block if count <= slack * size else block.take(chosen(block.rows, size / count))

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -46,6 +46,15 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         finally:
             for future in pending:
                 future.cancel()
+
+
+def quiet_blas(rows: int, columns: int) -> AbstractContextManager[None]:
+    """Hold BLAS to one thread between the passes of a long, narrow job.
+
+    Its own threads would gain nothing on the small matrices, and would then spin for a tenth of a
+    second on the cores that the next pass needs.
+    """
+    return _blas.single_threaded() if rows * columns >= 2**18 and columns < 600 else nullcontext()
 
 
 @cache

@@ -84,10 +84,9 @@ def as_column(values: Any, name: str, rows: int | None = None) -> Array:
 
 def split(block: Block) -> list[Block]:
     """A block in memory as a task for each thread. A device gets it whole."""
-    runs = shares(len(block), block.width + 1) if block.on_host else ()
-    if len(runs) < 2:
+    if not block.on_host or len(block) * (block.width + 1) < HEAVY_CELLS:
         return [block]
-    block = replace(block, heavy=len(block) * (block.width + 1) >= HEAVY_CELLS)
+    block, runs = replace(block, heavy=True), shares(len(block), block.width + 1)
     return [block.take(slice(run.start, run.stop)) for run in runs]
 
 
@@ -136,8 +135,9 @@ class ArraySource(PlannedSource):
         self.rules, self.intercept, self.counts = rules, intercept, rules.counts
         self.plan, self.tally = plan_for(whole.width, intercept), Tally(len(whole))
         self.tally.check(rules.missing, "X")
-        whole = kept_rows(whole, rules)
-        self.tally = Tally(len(whole))
+        if rules.keep is not None:
+            whole = kept_rows(whole, rules)
+            self.tally = Tally(len(whole))
         self._blocks, self.on_host = split(whole), whole.on_host
 
     def blocks(self) -> Iterator[Block]:
@@ -145,7 +145,7 @@ class ArraySource(PlannedSource):
 
     def first_pass(self, statistic: Callable[[Block], Summary]) -> Summary:
         # Clean data pays for no checks: NaN and infinity show in the sums.
-        if not any(map(needs_cleaning, self._blocks)):
+        if not any(needs_cleaning(block, self.rules) for block in self._blocks):
             summary = self.reduce(statistic)
             if summary.finite:
                 return summary

@@ -12,12 +12,16 @@ from fitline.errors import FitlineError
 from fitline.numeric.arrays import Floats, Mask, namespace, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.source import Source
-from fitline.sources.planned import row_name
+from fitline.design.tally import row_name
 
 
-def needs_cleaning(block: Block) -> bool:
+def needs_cleaning(block: Block, rules: RowRules) -> bool:
     """Whether the weights or tags call for checks that the sums would not."""
-    return block.weights is not None or any(tag.null_count() for tag in block.tags.values())
+    if block.weights is not None and len(block):
+        xp = namespace(block.y)
+        if rules.counts or not 0 < float(xp.min(block.weights)) <= float(xp.max(block.weights)) < np.inf:
+            return True
+    return any(tag.null_count() for tag in block.tags.values())
 
 
 def clean(block: Block, rules: RowRules) -> tuple[Block, Tally]:

@@ -12,7 +12,8 @@ from fitline.numeric.arrays import Ints
 from fitline.numeric.block import Block
 from fitline.numeric.source import Source, Summary
 
-HEAVY_CELLS = 2**20  # In memory, from here on, threads and compiled kernels pay.
+HEAVY_CELLS = 2**18  # In memory, from here on, compiled kernels pay.
+_THREADED_CELLS = 2**20
 _MOST_CELLS = 2**24  # Keeps each task short, so that Ctrl-C is prompt and copies are small.
 
 
@@ -55,7 +56,7 @@ class Nothing:
 def shares(rows: int, columns: int) -> list[range]:
     """Rows in memory cut into equal runs, the same number for each thread."""
     cells = rows * columns
-    if cells < HEAVY_CELLS // 4:
+    if cells < _THREADED_CELLS:
         return [range(rows)]
     workers = threads.count()
     tasks = -(-cells // (_MOST_CELLS * workers)) * workers

@@ -30,10 +30,10 @@ def solve(source: Source, survey: Survey, start: Solution, loss: Absolute | Quan
         total = source.reduce(lambda block: _total_loss(block, loss))
         return replace(start, train_loss=total / moments.weight)
     line = _raised(start.line, survey.sample.block, level) if source.intercept else start.line
-    if survey.sample.is_everything:
-        optimum = held.solve(frame, survey.sample.block, line, level)
-    elif moments.count <= 4 * zoom.band_size(moments.count, start.basis.rank):
-        everything = Block.stack(source.reduce(lambda block: [block.detached()]))
+    if moments.count <= 4 * zoom.band_size(moments.count, start.basis.rank):
+        everything = survey.sample.block
+        if not survey.sample.is_everything:
+            everything = Block.stack(source.reduce(lambda block: [block.detached()]))
         optimum = held.solve(frame, everything, line, level)
     else:
         optimum = zoom.solve(source, survey, frame, line, level)

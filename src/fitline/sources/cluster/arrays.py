@@ -136,7 +136,7 @@ def _learn(
     statistic: Callable[[Block], Summary], rules: RowRules, block: Block
 ) -> tuple[Tally, Summary]:
     # Clean data pays for no checks: NaN and infinity show in the sums.
-    if not cleaning.needs_cleaning(block) and (summary := statistic(block)).finite:
+    if not cleaning.needs_cleaning(block, rules) and (summary := statistic(block)).finite:
         return Tally(len(block)), summary
     block, tally = cleaning.clean(block, rules)
     return tally, statistic(block)
