@@ -1,5 +1,5 @@
 import sys
 
-from fitline.apps.cli import main
+from fitline.apps.cli import start
 
-sys.exit(main())
+sys.exit(start())

@@ -1,6 +1,7 @@
 """The `fitline` command: picks a subcommand, and turns every ending into a tidy one."""
 
 import argparse
+import gc
 import os
 import sys
 import warnings
@@ -24,6 +25,17 @@ _EXAMPLES = """examples:
   fitline fit houses.csv "price ~ size + rooms + city" --save model.json
   fitline predict model.json size=1202 rooms=3 city=Seoul
   fitline fit --help"""
+
+
+def start() -> int:
+    """The entry point of a process that exists only to run one command."""
+    # Idle BLAS threads would spin on the cores that reading needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Imports make many objects and little garbage, and at exit none is worth collecting.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -24,9 +24,16 @@ def encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
         spellings = sorted({cell for cell in cells if cell is not None})
         index = {spelling: code for code, spelling in enumerate(spellings)}
         return tuple(spellings), np.array([index.get(cell, -1) for cell in cells], dtype=np.int32)
-    spellings = sorted(labels.unique().drop_nulls().to_list())
-    codes = labels.cast(pl.Enum(spellings)).to_physical().cast(pl.Int32)
-    return tuple(spellings), (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
+    if labels.dtype == pl.String:
+        labels = labels.cast(pl.Categorical(pl.Categories.random()))
+    distinct = labels.unique().drop_nulls()
+    pairs = sorted(zip(distinct.to_list(), distinct.to_physical().to_list(), strict=True))
+    gap = 1 + max((own for _, own in pairs), default=0)
+    codes = np.full(gap + 1, -1, dtype=np.int32)
+    codes[[own for _, own in pairs]] = np.arange(len(pairs))
+    physical = labels.to_physical()
+    physical = physical.cast(pl.UInt32).fill_null(gap) if labels.null_count() else physical
+    return tuple(spelling for spelling, _ in pairs), codes.take(physical.to_numpy())
 
 
 def level_codes(plan: Plan, piece: Piece) -> dict[str, Ints]:

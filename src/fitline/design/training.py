@@ -69,7 +69,7 @@ def usable_rows(piece: Piece, plan: Plan, rules: RowRules, trusting: bool) -> tu
     """Drop incomplete and weightless rows.
 
     When `trusting`, plain columns that report no nulls are not searched for NaN. It would show
-    in the sums, and the pass would be repeated.
+    in the sums, and the piece would be taken again.
     """
     piece = chosen_rows(piece, rules)
     piece = piece.filled(plan.fills) if plan.fills else piece

@@ -19,7 +19,10 @@ def needs_cleaning(block: Block, rules: RowRules) -> bool:
     """Whether the weights or tags call for checks that the sums would not."""
     if block.weights is not None and len(block):
         xp = namespace(block.y)
-        if rules.counts or not 0 < float(xp.min(block.weights)) <= float(xp.max(block.weights)) < np.inf:
+        if (
+            rules.counts
+            or not 0 < float(xp.min(block.weights)) <= float(xp.max(block.weights)) < np.inf
+        ):
             return True
     return any(tag.null_count() for tag in block.tags.values())
 

@@ -75,13 +75,9 @@ class TableSource(PlannedSource):
             plan, self.warnings = learning.with_fills(plan, self.rules, reduce)
         plan = learning.with_constants(plan, self.rules, reduce)
         plan = replace(plan, provisional=bool(plan.label_cases))
-        # Clean data pays for no checks: NaN and infinity show in the sums.
-        for trusting in (True, False) if self.in_memory else (False,):
-            self._trusting = trusting
-            found = reduce(partial(_learn, statistic, plan, self.rules, trusting), _join)
-            if found.summary.finite:
-                break
-        self.plan, self.tally, summary = found
+        found = reduce(partial(_learn, statistic, plan, self.rules), _join)
+        self._trusting = found.is_clean
+        self.plan, self.tally, summary, _ = found
         empty = [name for name, gaps in self.tally.gaps.items() if gaps == self.tally.read]
         if empty and (formula := self._parsed(left_out=empty)) != self.formula:
             self.formula = formula
@@ -162,15 +158,26 @@ class _Found(NamedTuple, Generic[Summary]):
     plan: Plan
     tally: Tally
     summary: Summary
+    is_clean: bool
+    """Whether later passes may skip the search for NaN."""
 
 
 def _learn(
-    statistic: Callable[[Block], Summary], plan: Plan, rules: RowRules, trusting: bool, piece: Piece
+    statistic: Callable[[Block], Summary], plan: Plan, rules: RowRules, piece: Piece
 ) -> _Found[Summary]:
-    piece, tally = usable_rows(piece, plan, rules, trusting)
     hides_infinity = any(f.column is None for f in (plan.formula.target, *plan.formula.factors))
-    plan, block = training_block(piece, plan, rules, checked=hides_infinity or not trusting)
-    return _Found(plan, tally, statistic(block))
+    # Clean data pays for no checks: NaN and infinity show in the sums.
+    for trusting in (True, False):
+        usable, tally = usable_rows(piece, plan, rules, trusting)
+        try:
+            own, block = training_block(usable, plan, rules, checked=hides_infinity or not trusting)
+        except FitlineError:
+            if trusting:  # It may have been a gap, or in a row that a gap drops.
+                continue
+            raise
+        if (summary := statistic(block)).finite:
+            break
+    return _Found(own, tally, summary, trusting)
 
 
 def _join(first: _Found[Summary], second: _Found[Summary]) -> _Found[Summary]:
@@ -181,7 +188,9 @@ def _join(first: _Found[Summary], second: _Found[Summary]) -> _Found[Summary]:
         else found.summary.recoded(found.plan.columns_in(plan), plan.width)
         for found in (first, second)
     )
-    return _Found(plan, first.tally + second.tally, left + right)
+    return _Found(
+        plan, first.tally + second.tally, left + right, first.is_clean and second.is_clean
+    )
 
 
 def _block(plan: Plan, rules: RowRules, trusting: bool, piece: Piece) -> Block:

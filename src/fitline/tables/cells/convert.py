@@ -109,6 +109,8 @@ def _numbers(cells: pl.Series, kind: Kind, bare_mark: str | None) -> tuple[pl.Se
 
 
 def _labels(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
+    if cells.dtype == pl.String and len(cells) > _MANY_LABELS:
+        cells = cells.cast(pl.Categorical(pl.Categories.random()))  # Hashed once, for all users.
     counts = occurrences(cells)
     changes = {}
     for spelling in counts:

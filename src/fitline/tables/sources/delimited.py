@@ -1,10 +1,12 @@
 """Text files with separators or aligned columns, streamed a few megabytes at a time."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -20,7 +22,10 @@ from fitline.tables.sources.layout import Row, find_layout
 from fitline.tables.sources.quick import QuickParser
 from fitline.tables.sources.source import HEAD_ROWS, Plain, Source
 
+Early: TypeAlias = Future[pl.DataFrame | None] | None
+
 PIECE_BYTES = 8 * 2**20
+_PIECES_AHEAD = 2
 _HEAD_BYTES, _MOST_HEAD_BYTES, _TAIL_BYTES = 2**18, 2**21, 2**17
 _CUSTOMS: dict[str, Custom] = {",": "point", ";": "ask"}
 
@@ -75,8 +80,9 @@ class Delimited(Source):
         """The rows down to line `end`, or else to the footer."""
         parser = QuickParser(self._dialect, self._layout.width, marks)
         line, unfinished = 1, b""
-        for piece in _read_ahead(self._decoder.pieces(PIECE_BYTES, _TAIL_BYTES)):
-            text = unfinished + self._dialect.separated(piece.text)
+        for piece, text, early in self._parsed_ahead(parser):
+            if unfinished or line < self._layout.first_line:
+                text, early = unfinished + text, None
             notes = self._decoder.notes + self._layout.notes
             if line < self._layout.first_line:
                 start = _offset(text, self._layout.first_line - line)
@@ -89,7 +95,7 @@ class Delimited(Source):
                 if end is not None:
                     text = _without_last(text, line + text.count(b"\n") + 1 - end)
             places = replace(self._places, first=line)
-            if (frame := parser.parse(text)) is not None:
+            if (frame := early.result() if early else parser.parse(text)) is not None:
                 line, unfinished = line + frame.height, b""
             else:
                 rows, unfinished = self._dialect.rows(text, line, self.name)
@@ -99,6 +105,18 @@ class Delimited(Source):
                 if unfinished and piece.last:
                     raise open_quote(line + (not text.endswith(b"\n")), self.name)
             yield Batch(frame, None, places, notes, piece.progress)
+
+    def _parsed_ahead(self, parser: QuickParser) -> Iterator[tuple[Piece, bytes, Early]]:
+        """Pieces between the first and the last are parsed early, so that no core waits."""
+        waiting: deque[tuple[Piece, bytes, Early]] = deque()
+        with ThreadPoolExecutor(_PIECES_AHEAD) as pool:
+            for number, piece in enumerate(self._decoder.pieces(PIECE_BYTES, _TAIL_BYTES)):
+                text = self._dialect.separated(piece.text)
+                early = pool.submit(parser.parse, text) if number and not piece.last else None
+                waiting.append((piece, text, early))
+                if len(waiting) > _PIECES_AHEAD:
+                    yield waiting.popleft()
+            yield from waiting
 
     def _without_empty_end(self, text: bytes) -> bytes:
         """Spreadsheets leave thousands of bare separators, which would hide a totals row."""
@@ -148,15 +166,3 @@ def _offset(text: bytes, lines: int) -> int:
 def _without_last(text: bytes, lines: int) -> bytes:
     kept = text.rsplit(b"\n", lines)
     return kept[0].rstrip(b"\r\n") if len(kept) > lines else b""
-
-
-def _read_ahead(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    """Reads and decodes the next piece while this one is parsed."""
-    piece = next(pieces)
-    if not piece.last:
-        with ThreadPoolExecutor(1) as reader:
-            while not piece.last:
-                coming = reader.submit(next, pieces)
-                yield piece
-                piece = coming.result()
-    yield piece

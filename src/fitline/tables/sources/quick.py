@@ -26,11 +26,12 @@ class QuickParser:
         quoted = b'"' in text
         if not text or (quoted and not self._has_regular_quotes(text)):
             return None
-        frame = self._read(text, self._numbers) if self._numbers else None
+        numbers = self._numbers  # Pieces are parsed side by side, and another may replace it.
+        frame = self._read(text, numbers) if numbers else None
         if frame is None and (frame := self._read(text, {})) is not None:
             self._numbers = {
                 index: dtype
-                for index, dtype in self._numbers.items()
+                for index, dtype in numbers.items()
                 if self._is_bare(frame.to_series(index), dtype)
             }
         if frame is None:

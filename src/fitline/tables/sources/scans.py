@@ -13,7 +13,7 @@ from fitline.errors import FitlineError
 from fitline.tables.records import Batch, Places
 from fitline.tables.sources.source import HEAD_ROWS, Plain, Source, saved_indexes
 
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 1_500_000
 
 
 def _without_mark(path: Path) -> bytes:
@@ -87,8 +87,10 @@ class Scan(Source):
         query = self._lazy.select(pl.nth([position[name] for name in columns] or [0]))
         file = self.name if isinstance(self._data, Path) else None
         total, done = max(self.rows_estimate, 1), 0
+        # Row groups as they stand need no copy to join them, unless they are very wide.
+        size = None if len(columns) <= 32 else _BATCH_CELLS // len(columns)
         with self._reading():
-            for frame in query.collect_batches(chunk_size=_BATCH_CELLS // max(len(columns), 8)):
+            for frame in query.collect_batches(chunk_size=size):
                 places = Places(file, first=done + 1)
                 done += frame.height
                 yield Batch(frame, None, places, (), min(done / total, 1.0))
