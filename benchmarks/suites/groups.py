@@ -42,6 +42,16 @@ def polars_ds(data, size):
     return fits.filter(features="x0").sort("g").select("beta", "std_err").to_numpy()
 
 
+def polars_ds_slopes(data, size):
+    """Less work than ours: it finds no standard errors."""
+    import polars_ds
+
+    given = data(*size)
+    frame = given.lazy() if isinstance(given, pl.DataFrame) else pl.scan_parquet(given)
+    features = [f"x{at}" for at in range(size[1])]
+    frame.group_by("g").agg(polars_ds.lin_reg(*features, target="y", add_bias=True)).collect()
+
+
 def cases():
     for data, size, remark, goal in [
         (table, (2_000, 3, 20), "", ""),
@@ -51,6 +61,7 @@ def cases():
         (parquet, (10**6, 5, 10_000), ", Parquet", ""),
     ]:
         name = f"{shape(*size[:2])} in {size[2]:,} groups{remark}"
-        yield Case(
-            name, partial(ours, data, size), {"polars-ds": partial(polars_ds, data, size)}, goal
-        )
+        peers = {"polars-ds, slopes only": partial(polars_ds_slopes, data, size)}
+        if size[2] <= 10_000:  # Beyond that, its reports take twenty seconds.
+            peers["polars-ds"] = partial(polars_ds, data, size)
+        yield Case(name, partial(ours, data, size), peers, goal)

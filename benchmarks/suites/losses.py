@@ -51,7 +51,11 @@ def _quantreg(method, data):
         )
         try:
             output = subprocess.run(
-                ["Rscript", "-"], input=script, text=True, capture_output=True, timeout=60
+                ["Rscript", "-"],
+                input=script,
+                text=True,
+                capture_output=True,
+                timeout=3 + cells.size / 5e5,
             ).stdout
             seconds, *coef = map(float, output.split())
         except (subprocess.TimeoutExpired, ValueError):

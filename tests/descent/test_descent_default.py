@@ -21,7 +21,7 @@ def assert_reaches(first, second, loss, solver="gd", **settings):
     """Both losses are worked out again from the rows, and Huber's at one scale."""
     model = fitline.fit(first, second, loss=loss, solver=solver, **settings)
     exact = fitline.fit(first, second, loss=loss, **settings)
-    ranking = fitline.lessons.rank_weights(first, second, [model.coef], loss, **settings)
+    ranking = fitline.rank_weights(first, second, [model.coef], loss, **settings)
     assert model.history.status == "converged"
     assert ranking.tables[0].loss == pytest.approx(ranking.optimum.loss, rel=GOALS[loss], abs=0)
     assert model.train_loss == pytest.approx(exact.train_loss, rel=GOALS[loss], abs=0)

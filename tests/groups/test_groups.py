@@ -31,7 +31,9 @@ def assert_separate(formula, frame, by="g", found=None, **settings):
         assert ours["term"].to_list() == model.names
         size = np.nanmax(np.abs(model.coef))
         np.testing.assert_allclose(ours["coef"], model.coef, 1e-10, 1e-14 * size)
-        np.testing.assert_allclose(ours["std_err"], model.std_err, 1e-10)
+        # Residuals below the last digit of the largest term are measured to fewer digits.
+        is_visible = model.residual_sd > 2.0**-52 * size
+        np.testing.assert_allclose(ours["std_err"], model.std_err, 1e-10 if is_visible else 1e-8)
     return found
 
 

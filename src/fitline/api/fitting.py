@@ -1,6 +1,7 @@
 """`fit`: the one place where a source, a solver and its standard errors meet."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fitline.api.model import Model
@@ -9,10 +10,12 @@ from fitline.design.plan import MOST_COLUMNS
 from fitline.errors import FitlineError, warn
 from fitline.inference import caveats, review
 from fitline.inference.covariance import Covariance
+from fitline.inference.error_kinds import ErrorKind
 from fitline.inference.fitted import Fitted, Profile
 from fitline.numeric import threads
 from fitline.numeric.block import Block
 from fitline.numeric.losses import Loss, Squared
+from fitline.numeric.source import Blocks, Source
 from fitline.numeric.survey import Survey
 from fitline.solvers import exact, least_squares
 from fitline.solvers.solution import Solution
@@ -74,10 +77,14 @@ def fit_source(source: PlannedSource, settings: Settings) -> Model:
     survey = source.first_pass(survey_of)
     with threads.quiet_blas(survey.moments.count, len(survey.moments.shift)):
         method, solution = _solve(source, survey, settings)
-        covariance = _covariance(source, survey, solution, settings)
-        profile = Profile.of(survey.moments)
+        # A small quantile or Huber fit has all its rows at hand, so its errors can wait.
+        can_wait = survey.sample.is_everything and not isinstance(settings.loss, Squared)
+        held = Blocks([survey.sample.block], source.intercept, source.counts)
+        rows = held if can_wait else source
+        errors = partial(_covariance, rows, survey, solution, settings.loss, settings.errors)
+        covariance, profile = None if can_wait else errors(), Profile.of(survey.moments)
         fitted = record(source, settings.loss, method, solution, covariance, profile)
-        return Model(fitted, review.gather(source, survey, fitted))
+        return Model(fitted, review.gather(source, survey, fitted), errors if can_wait else None)
 
 
 def survey_of(block: Block) -> Survey:
@@ -101,20 +108,21 @@ def _solve(source: PlannedSource, survey: Survey, settings: Settings) -> tuple[s
 
 
 def _covariance(
-    source: PlannedSource, survey: Survey, solution: Solution, settings: Settings
+    source: Source, survey: Survey, solution: Solution, loss: Loss, errors: ErrorKind | None
 ) -> Covariance | None:
     if solution.basis is None or (solution.history and solution.history.status != "converged"):
         return None
-    if not isinstance(settings.loss, Squared):
+    if not isinstance(loss, Squared):
         from fitline.inference import loss_sandwich
 
-        return loss_sandwich.covariance(source, survey, solution, settings.loss)
+        return loss_sandwich.covariance(source, survey, solution, loss)
+    assert isinstance(source, PlannedSource)
     freedom = _rows(source, survey.moments.weight) - solution.basis.rank
-    if settings.errors in (None, "classical"):
+    if errors in (None, "classical"):
         return Covariance.classical(solution.residual_norm, freedom)
     from fitline.inference import robust
 
-    return robust.covariance(source, survey, solution, settings.errors, freedom)
+    return robust.covariance(source, survey, solution, errors, freedom)
 
 
 def _rows(source: PlannedSource, weight: float) -> int:

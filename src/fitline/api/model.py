@@ -1,6 +1,8 @@
 """The fitted model, as users see it. Each method hands over to the stage that does the work."""
 
 import os
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +11,7 @@ import polars as pl
 from fitline import storage
 from fitline.api import predicting
 from fitline.inference import review
+from fitline.inference.covariance import Covariance
 from fitline.inference.fitted import Fitted
 from fitline.inference.ranges import Interval
 from fitline.numeric.arrays import Floats
@@ -23,8 +26,22 @@ if TYPE_CHECKING:
 class Model:
     """A linear model. Arrays follow `names`, with NaN for a dependent column."""
 
-    def __init__(self, fitted: Fitted, evidence: review.Evidence | None = None) -> None:
-        self.unchecked, self.evidence = fitted, evidence
+    def __init__(
+        self,
+        fitted: Fitted,
+        evidence: review.Evidence | None = None,
+        covariance: Callable[[], Covariance | None] | None = None,
+    ) -> None:
+        """What `evidence` and `covariance` add to the fit is worked out when first needed."""
+        self._solved, self.evidence, self._covariance = fitted, evidence, covariance
+
+    @cached_property
+    def unchecked(self) -> Fitted:
+        """The fit with its standard errors."""
+        if self._covariance is None or (covariance := self._covariance()) is None:
+            return self._solved
+        notes = self._solved.notes + covariance.notes
+        return replace(self._solved, covariance=covariance, notes=notes)
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -35,52 +52,52 @@ class Model:
 
     @property
     def formula(self) -> str:
-        return str(self.unchecked.plan.formula)
+        return str(self._solved.plan.formula)
 
     @property
     def names(self) -> list[str]:
-        return self.unchecked.plan.names
+        return self._solved.plan.names
 
     @property
     def coef(self) -> Floats:
-        return self.unchecked.coef[self.unchecked.plan.shown].copy()
+        return self._solved.coef[self._solved.plan.shown].copy()
 
     @property
     def std_err(self) -> Floats:
-        return self.unchecked.std_err[self.unchecked.plan.shown].copy()
+        return self.unchecked.std_err[self._solved.plan.shown].copy()
 
     @property
     def t_value(self) -> Floats:
-        return self.unchecked.t_value[self.unchecked.plan.shown]
+        return self.unchecked.t_value[self._solved.plan.shown]
 
     @property
     def p_value(self) -> Floats:
-        return self.unchecked.p_value[self.unchecked.plan.shown]
+        return self.unchecked.p_value[self._solved.plan.shown]
 
     @property
     def n_rows(self) -> int:
-        return self.unchecked.n_rows
+        return self._solved.n_rows
 
     @property
     def r_squared(self) -> float:
-        return self.unchecked.r_squared
+        return self._solved.r_squared
 
     @property
     def adjusted_r_squared(self) -> float:
-        return self.unchecked.adjusted_r_squared
+        return self._solved.adjusted_r_squared
 
     @property
     def residual_sd(self) -> float:
-        return self.unchecked.residual_sd
+        return self._solved.residual_sd
 
     @property
     def train_loss(self) -> float:
-        return self.unchecked.solution.train_loss
+        return self._solved.solution.train_loss
 
     @property
     def warnings(self) -> list[str]:
         """The notes that change what the numbers mean."""
-        return list(self.unchecked.warnings)
+        return list(self._solved.warnings)
 
     @property
     def notes(self) -> list[str]:
@@ -90,16 +107,16 @@ class Model:
     @property
     def history(self) -> History | None:
         """The steps of gradient descent."""
-        return self.unchecked.solution.history
+        return self._solved.solution.history
 
     @property
     def path(self) -> PenaltyPath | None:
         """A penalised fit's weights and held-out errors at each strength."""
-        return self.unchecked.solution.path
+        return self._solved.solution.path
 
     def terms(self, level: float = 0.95) -> pl.DataFrame:
         """The summary's table: a row per name, with its confidence interval."""
-        lower, upper = (end[self.unchecked.plan.shown] for end in self.unchecked.interval(level))
+        lower, upper = (end[self._solved.plan.shown] for end in self.unchecked.interval(level))
         columns = {"name": self.names, "coef": self.coef, "std_err": self.std_err}
         columns |= {
             "t_value": self.t_value,
@@ -111,7 +128,7 @@ class Model:
 
     def predict(self, data: Any, *, reading: Reading | None = None) -> Any:
         """A value for each row, in the target's units; NaN, with a warning, where there is none."""
-        return predicting.predict(self.unchecked, data, None, reading)
+        return predicting.predict(self._solved, data, None, reading)
 
     def predict_interval(
         self,

@@ -94,7 +94,7 @@ class Predicted:
 
 def predict_rows(fitted: Fitted, interval: Interval | None, rows: NewRows) -> Predicted:
     with np.errstate(all="ignore"):
-        fit = fitted.solution.line.predict(rows.block)
+        fit = rows.block.times(*fitted.predictor)
         fit, faults = _blanked(fit, rows.faults)
         failures = Counter({why: int(np.count_nonzero(where)) for where, why in faults})
         in_units = partial(
@@ -160,7 +160,9 @@ def predict(fitted: Fitted, data: Any, interval: Interval | None, reading: Readi
         parts = over_table(fitted.plan, open_rows(data, reading), on_rows)
     else:
         rows = NewRows.of_matrix(fitted.plan, features_matrix(fitted.plan, data, interval))
-        parts = list(ordered_map(lambda block: on_rows(NewRows(block, [])), split(rows.block)))
+        is_one_product = interval is None and fitted.predictor[1] is None  # BLAS has the threads.
+        blocks = [rows.block] if is_one_product and rows.block.suits_blas else split(rows.block)
+        parts = list(ordered_map(lambda block: on_rows(NewRows(block, [])), blocks))
     warn(_doubts_about(fitted) + failure_notes(sum((part.failures for part in parts), Counter())))
     if len(parts) == 1:
         return parts[0].values

@@ -38,7 +38,7 @@ def encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
 
 def level_codes(plan: Plan, piece: Piece) -> dict[str, Ints]:
     """Each row's index among the plan's levels; -1 for a gap or an unseen label."""
-    codes = {}
+    codes: dict[str, Ints] = {}
     for name, case in plan.label_cases.items():
         spellings, own = encode(piece.labels(name))
         levels = plan.levels[name]
@@ -67,7 +67,9 @@ def build(plan: Plan, piece: Piece, codes: Mapping[str, Ints], y: Array | None =
         for factor in plan.formula.factors
         if not plan.is_label(factor)
     }
-    dense, dense_at, coded = [], [], []
+    dense: list[Array] = []
+    dense_at: list[int] = []
+    coded: list[Coded] = []
     with np.errstate(all="ignore"):
         for term, parts, span in zip(plan.formula.terms, plan.parts, plan.spans, strict=True):
             if all(factor in values for factor in term):

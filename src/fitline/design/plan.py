@@ -17,7 +17,7 @@ from fitline.tables import Kind, match_level, merge_spellings
 MOST_LABEL_COLUMNS = 5_000
 MOST_COLUMNS = 8_000  # Where a p x p matrix is needed: it then takes 0.5 GB.
 
-Parts: TypeAlias = tuple[str, ...] | tuple[int, ...]
+Parts: TypeAlias = tuple[str | int, ...]
 """What tells one factor's columns apart: its levels, or its powers."""
 
 

@@ -9,7 +9,7 @@ from fitline.numeric.arrays import Floats
 def two_sided_p(t: Floats, degrees_of_freedom: float) -> Floats:
     from scipy.special import stdtr
 
-    return 2 * stdtr(degrees_of_freedom, -np.abs(t))
+    return np.asarray(2 * stdtr(degrees_of_freedom, -np.abs(t)), dtype=np.float64)
 
 
 def critical_t(level: float, degrees_of_freedom: float) -> float:

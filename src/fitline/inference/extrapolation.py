@@ -48,12 +48,16 @@ def notes(
 def _outside_range(fitted: Fitted, block: Block) -> dict[str, tuple[Mask, Floats]]:
     """For each column that some rows overstep: those rows, and its range in its own units."""
     found: dict[str, tuple[Mask, Floats]] = {}
-    columns = (column for piece in block.dense for column in piece.T)
-    for at, column in zip(block.dense_at, columns, strict=True):
-        term, powers = fitted.plan.keys[at - 1]
-        low, high = fitted.profile.low[at - 1], fitted.profile.high[at - 1]
-        margin = _MARGIN * (high - low)
-        if powers == (1,) and (rows := (column < low - margin) | (column > high + margin)).any():
+    lows, highs = fitted.profile.low[block.dense_at - 1], fitted.profile.high[block.dense_at - 1]
+    margins = _MARGIN * (highs - lows)
+    beyond = np.empty((len(lows), len(block)), dtype=bool)
+    for run, tile in block.tiles():
+        cells = tile.T[1:-1]
+        beyond[:, run] = (cells < (lows - margins)[:, None]) | (cells > (highs + margins)[:, None])
+    for column in np.flatnonzero(beyond.any(axis=1)):
+        term, powers = fitted.plan.keys[block.dense_at[column] - 1]
+        rows, low, high = beyond[column], lows[column], highs[column]
+        if powers == (1,):
             expression = term[0].expression
             name = term[0].columns[0] if can_undo(expression) else Factor(expression).name
             ends = undo(expression, np.array([low, high]), fitted.plan.constants)

@@ -70,6 +70,15 @@ class Fitted:
             return np.full(len(self.coef), np.nan)
         return self._without_dropped(self.covariance.std_err(basis))
 
+    @cached_property
+    def predictor(self) -> tuple[Floats, Floats | None]:
+        """The arguments of `Block.times`. Centering is skipped where it would save no digits."""
+        line, profile = self.solution.line, self.profile
+        with np.errstate(all="ignore"):
+            offset = np.abs(line.center) @ np.abs(line.coef[1:])
+            is_near = offset < 100 * np.sqrt(profile.squares[-1] / profile.weight) < np.inf
+        return (line.coef, None) if is_near else (line.centered_coef, line.center)
+
     def _without_dropped(self, values: Floats) -> Floats:
         if self.solution.dropped:
             values[list(self.solution.dropped)] = np.nan

@@ -33,7 +33,7 @@ def covariance(source: Source, survey: Survey, solution: Solution, loss: Loss) -
     assert solution.basis is not None
     rows = round(survey.moments.weight) if source.counts else survey.moments.count
     freedom = rows - solution.basis.rank
-    kind = "sandwich" if isinstance(loss, Huber) else "kernel sandwich"
+    kind = "kernel sandwich" if isinstance(loss, Absolute | Quantile) else "sandwich"
     if freedom <= 0 or solution.residual_norm == 0 or solution.basis.rank == 0:
         return Covariance(kind, freedom, 0.0 if freedom > 0 else math.nan)
     frame = Frame.of(solution.basis, survey)
@@ -45,7 +45,8 @@ def covariance(source: Source, survey: Survey, solution: Solution, loss: Loss) -
         if scale == 0:
             return Covariance(kind, freedom, math.nan)
         return Covariance(kind, freedom, scale, _huber_root(residuals, frame, loss.k, scale, rows))
-    assert isinstance(loss, Absolute | Quantile)
+    if not isinstance(loss, Absolute | Quantile):
+        return Covariance(kind, freedom, root=_smooth_root(residuals, frame, loss))
     sample = sampled_residuals(survey.sample, solution.line)
     noise = 64 * frame.rounding(solution.line) + 1e-10 * selection.typical_size(sample.block.y)
     window = _Window.choose(residuals, sample, frame, float(loss.level), rows, noise)
@@ -55,6 +56,19 @@ def covariance(source: Source, survey: Survey, solution: Solution, loss: Loss) -
 def _root(bread: Floats, meat: Floats) -> Floats:
     values, vectors = np.linalg.eigh(meat)
     return np.linalg.solve(bread, vectors * np.sqrt(np.maximum(values, 0.0)))
+
+
+def _smooth_root(residuals: Source, frame: Frame, loss: Loss) -> Floats:
+    """For any loss with curvature, where a row weight multiplies its row's loss."""
+    counts = residuals.counts
+
+    def measure(block: Block) -> tuple[Floats, Floats]:
+        pulls = loss.gradient(block.y)
+        squares = weighted(block, pulls * (pulls if counts else weighted(block, pulls)))
+        curvatures = weighted(block, loss.curvature(block.y))
+        return frame.gram(block, curvatures), frame.gram(block, squares)
+
+    return _root(*residuals.reduce(measure, add_each))
 
 
 def _leverages(frame: Frame, block: Block, counts: bool) -> Floats:

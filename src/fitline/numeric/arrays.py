@@ -42,6 +42,11 @@ def column_ranges(matrix: Array) -> tuple[Floats, Floats]:
     return to_host(xp.min(matrix, axis=0)), to_host(xp.max(matrix, axis=0))
 
 
+def sums_at(places: Ints, values: Floats, size: int) -> Floats:
+    """The sum of the values that go to each of `size` places."""
+    return np.asarray(np.bincount(places, values, size), dtype=np.float64)
+
+
 def row_norms(matrix: Floats) -> Floats:
     """The length of each row, even where its square would overflow or underflow."""
     if matrix.size <= 256:

@@ -101,14 +101,17 @@ class Block:
             positions = self.rows.start + self.rows.step * rows
         else:
             positions = self.rows[rows]
-        return replace(
-            self,
-            dense=tuple(_take(piece, rows) for piece in self.dense),
-            y=_take(self.y, rows),
-            rows=positions,
-            weights=None if self.weights is None else _take(self.weights, rows),
-            coded=tuple(term.take(rows) for term in self.coded),
-            tags={name: tag[rows] for name, tag in self.tags.items()},
+        return Block(
+            tuple([_take(piece, rows) for piece in self.dense]),
+            self.dense_at,
+            self.width,
+            _take(self.y, rows),
+            positions,
+            None if self.weights is None else _take(self.weights, rows),
+            tuple([term.take(rows) for term in self.coded]),
+            {name: tag[rows] for name, tag in self.tags.items()},
+            self.powers,
+            self.heavy,
         )
 
     def detached(self) -> "Block":
@@ -190,34 +193,44 @@ class Block:
 
     def times(self, coef: Floats, center: Floats | None = None) -> Array:
         """[1, X - center] @ coef, for an augmented vector or a matrix of them."""
+        if self._is_small_matrix():
+            matrix = self.dense[0] - (np.zeros(self.width) if center is None else center)
+            return matrix.dot(coef[1:]) + coef[0]
         shift = None if center is None else np.concatenate(([0.0], center, [0.0]))
         on_tile = np.concatenate((coef[:1], coef[self.dense_at]))
         if shift is not None and self.coded:
             is_coded = np.ones(self.width + 1, dtype=bool)
             is_coded[self.dense_at] = False
             on_tile[0] -= shift[:-1][is_coded] @ coef[is_coded]
+        if center is None and self.suits_blas:
+            product = self.dense[0] @ on_tile[1:]
+            product += on_tile[0]
+            return self.add_coded_times(coef, product)
         if self.is_compiled and coef.ndim == 1:
             from fitline.numeric import kernels
 
             return self.add_coded_times(
                 coef, kernels.times(self, self._dense_part(center), on_tile)
             )
-        if (matrix := self._small_matrix(center)) is not None:
-            return self.add_coded_times(coef, matrix @ on_tile[1:] + on_tile[0])
         xp, factors = namespace(self.y), beside(on_tile, self.y)
         product = xp.empty((len(self), *coef.shape[1:]), dtype=xp.float64, device=self.y.device)
         for rows, tile in self.tiles(shift):
             product[rows, ...] = tile[:, :-1] @ factors
         return self.add_coded_times(coef, product)
 
+    @property
+    def suits_blas(self) -> bool:
+        if len(self.dense) != 1 or not self.on_host:
+            return False
+        return bool(self.dense[0].dtype == np.float64 and self.dense[0].flags.forc)
+
     def _dense_part(self, center: Floats | None) -> Floats:
         return np.zeros(len(self.dense_at)) if center is None else center[self.dense_at - 1]
 
-    def _small_matrix(self, center: Floats | None) -> Floats | None:
-        """The centered dense columns, where they are one matrix that is too small to tile."""
-        if len(self.dense) != 1 or not self.on_host or self.dense[0].size > TILE_CELLS:
-            return None
-        return np.subtract(self.dense[0], self._dense_part(center))
+    def _is_small_matrix(self) -> bool:
+        """Whether X is one host matrix that is too small to be worth tiles."""
+        is_one = len(self.dense) == 1 and not self.coded and self.on_host
+        return is_one and self.dense[0].size <= TILE_CELLS
 
     def add_coded_times(self, coef: Floats, product: Array) -> Array:
         """Add the label terms' share of X @ coef to `product`."""

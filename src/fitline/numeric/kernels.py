@@ -20,7 +20,7 @@ _TILE_PADDING = 8  # Keeps a tile's columns out of each other's cache sets.
 
 def compiled(function: Callable[..., Any], fastmath: Any = None) -> Any:
     """Compile without the interpreter lock, letting sums reorder so that they vectorise."""
-    options = {
+    options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",
         "fastmath": fastmath or {"reassoc", "contract"},
@@ -66,7 +66,7 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats,
     by_code = np.zeros((block.width + 1 if block.coded else 0, size))
     low, high = np.full(size, np.inf), np.full(size, -np.inf)
     low[0] = high[0] = 1.0
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", "CW")
+    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
     codes, values = coded_arrays(block)
     _accumulate(columns.table, shift, len(block), weights, codes, values, gram, by_code, low, high)
     upper = np.triu(gram[:size, :size])
@@ -76,7 +76,7 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats,
 def times(block: Block, center: Floats, coef: Floats) -> Floats:
     """[1, dense - center] @ coef."""
     columns, product = Columns(block), np.empty(len(block))
-    _times(columns.table[:-1], np.append(0.0, center), np.require(coef, "f8", "CW"), product)
+    _times(columns.table[:-1], np.append(0.0, center), np.require(coef, "f8", ["C", "W"]), product)
     return product
 
 
@@ -84,7 +84,7 @@ def transposed_times(block: Block, center: Floats, vector: Floats) -> Floats:
     """[1, dense - center]' @ vector."""
     columns, sums = Columns(block), np.zeros(len(center) + 1)
     _transposed_times(
-        columns.table[:-1], np.append(0.0, center), np.require(vector, "f8", "CW"), sums
+        columns.table[:-1], np.append(0.0, center), np.require(vector, "f8", ["C", "W"]), sums
     )
     return sums
 

@@ -4,9 +4,10 @@
 """
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,8 +15,33 @@ from fitline.errors import FitlineError
 from fitline.numeric.arrays import Floats
 
 
+class Loss(ABC):
+    """A subclass is a frozen dataclass, known to `as_loss` and to saved models by its `key`."""
+
+    key: ClassVar[str]
+    name: ClassVar[str]
+    kinds: ClassVar[dict[str, type["Loss"]]] = {}
+
+    def __init_subclass__(cls, key: str) -> None:
+        cls.key, Loss.kinds[key] = key, cls
+
+    @property
+    @abstractmethod
+    def estimates(self) -> str:
+        """What a fit by this loss estimates, such as "the median"."""
+
+    @abstractmethod
+    def value(self, error: Floats) -> Floats: ...
+
+    @abstractmethod
+    def gradient(self, error: Floats) -> Floats: ...
+
+    @abstractmethod
+    def curvature(self, error: Floats) -> Floats: ...
+
+
 @dataclass(frozen=True)
-class Squared:
+class Squared(Loss, key="mse"):
     """The squared error, whose minimiser is the mean."""
 
     name = "MSE"
@@ -32,7 +58,7 @@ class Squared:
 
 
 @dataclass(frozen=True)
-class Absolute:
+class Absolute(Loss, key="mae"):
     """The absolute error, whose minimiser is the median."""
 
     name = "MAE"
@@ -50,7 +76,7 @@ class Absolute:
 
 
 @dataclass(frozen=True)
-class Quantile:
+class Quantile(Loss, key="quantile"):
     """The pinball loss, whose minimiser is the quantile at `level`."""
 
     level: float = 0.5
@@ -78,7 +104,7 @@ class Quantile:
 
 
 @dataclass(frozen=True)
-class Huber:
+class Huber(Loss, key="huber"):
     """Half the squared error up to `k` scales from the fit, and linear beyond.
 
     Without a `scale`, a fit estimates it as median |residual| / 0.6745.
@@ -110,23 +136,13 @@ class Huber:
         return (np.abs(error) <= self.threshold).astype(np.float64)
 
 
-Loss: TypeAlias = Squared | Absolute | Quantile | Huber
-
-_NAMED: dict[str, type[Loss]] = {
-    "mse": Squared,
-    "mae": Absolute,
-    "quantile": Quantile,
-    "huber": Huber,
-}
-
-
 def as_loss(loss: Loss | str) -> Loss:
     """A loss, from itself or from text such as "mae" or "quantile:0.9"."""
     if isinstance(loss, Loss):
         return loss
     name, *numbers = str(loss).lower().split(":")
     try:
-        return _NAMED[name](*map(float, numbers))
+        return Loss.kinds[name](*map(float, numbers))
     except FitlineError:
         raise
     except (KeyError, TypeError, ValueError):

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fitline.numeric.arrays import Floats, Ints, column_ranges, namespace, to_host
+from fitline.numeric.arrays import Floats, Ints, column_ranges, namespace, sums_at, to_host
 from fitline.numeric.block import Block, sums_by_code
 
 KERNEL_COLUMNS = 256  # From here on BLAS is as fast.
@@ -48,7 +47,7 @@ class Moments:
         scatter -= sums[:, None] * offset
         return cls(count, weight, shift[1:], offset, scatter, mass, low[1:], high[1:])
 
-    @cached_property
+    @property
     def mean(self) -> Floats:
         return self.shift + self.offset
 
@@ -81,10 +80,10 @@ class Moments:
         to = np.append(columns[1:], width + 1)
 
         def moved(values: Floats) -> Floats:
-            return np.bincount(to, values, width + 2)[1:]
+            return sums_at(to, values, width + 2)[1:]
 
         pairs = (to[:, None] * (width + 2) + to).ravel()
-        scatter = np.bincount(pairs, self.scatter.ravel(), (width + 2) ** 2)
+        scatter = sums_at(pairs, self.scatter.ravel(), (width + 2) ** 2)
         return Moments(
             self.count,
             self.weight,
@@ -128,7 +127,7 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats]
     gram[:-1, at] = by_code
     gram[at, :-1] = by_code.T
     gram[np.ix_(at, at)] = dense
-    return gram, np.bincount(at, low), np.bincount(at, high)
+    return gram, sums_at(at, low, len(shift)), sums_at(at, high, len(shift))
 
 
 def _by_tiles(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats, Floats]:

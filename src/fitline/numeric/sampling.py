@@ -67,7 +67,7 @@ class Sample:
     def of(cls, block: Block, size: int | None = None) -> "Sample":
         """Without a size: fewer rows of wide data, and all where choosing would cost more."""
         slack = 1 if size else 3
-        size = size or min(max(_SAMPLE_CELLS // (len(block.dense_at) + 1), 1400), SAMPLE_ROWS)
+        size = size or min(max(_SAMPLE_CELLS // (len(block.dense_at) + 1), 512), SAMPLE_ROWS)
         return cls(_thinned(block, len(block), size, slack).detached(), len(block), size, slack)
 
     @property

@@ -6,8 +6,10 @@ LLVM turns these into the processor's own instructions. Memory is reached by add
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
+
+intrinsic: Any = extending.intrinsic  # Its stubs count the typing context as an argument.
 
 _VECTOR = ir.VectorType(ir.DoubleType(), 4)
 

@@ -8,8 +8,6 @@ from fitline.numeric.block import Block
 from fitline.numeric.moments import Moments
 from fitline.numeric.sampling import Sample
 
-HEAD_ROWS = 1024
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -21,7 +19,7 @@ class Survey:
     @classmethod
     def of(cls, block: Block) -> "Survey":
         sample = Sample.of(block)
-        head = sample.block if sample.is_everything else _head(block).detached()
+        head = sample.block if sample.is_everything else _head(block, sample).detached()
         return cls(Moments.of(block), sample, head)
 
     @property
@@ -29,7 +27,7 @@ class Survey:
         return self.moments.finite
 
     def __add__(self, other: "Survey") -> "Survey":
-        head = Block.stack([_head(self.head), _head(other.head)])
+        head = Block.stack([_head(part.head, self.sample) for part in (self, other)])
         return Survey(self.moments + other.moments, self.sample + other.sample, head)
 
     def recoded(self, columns: Ints, width: int) -> "Survey":
@@ -40,5 +38,5 @@ class Survey:
         )
 
 
-def _head(block: Block) -> Block:
-    return block.take(slice(bisect_left(block.rows, HEAD_ROWS)))
+def _head(block: Block, sample: Sample) -> Block:
+    return block.take(slice(bisect_left(block.rows, sample.size // 4)))

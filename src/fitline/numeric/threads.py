@@ -29,11 +29,15 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     """Like `map`, on threads, reading only a few items ahead so that memory stays bounded."""
     items = iter(items)
     first = deque(islice(items, 2))
-    alone = len(first) < 2
-    items = chain((first.popleft() for _ in range(len(first))), items)
-    if alone or (workers := count()) == 1:
-        yield from map(function, items)
-        return
+    if len(first) < 2:
+        return map(function, first)
+    items = chain((first.popleft() for _ in range(2)), items)
+    return map(function, items) if (workers := count()) == 1 else _pooled(function, items, workers)
+
+
+def _pooled(
+    function: Callable[[Item], Result], items: Iterator[Item], workers: int
+) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     with _blas.single_threaded():
         try:

@@ -2,30 +2,28 @@
 
 from dataclasses import asdict
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fitline.errors import counted
+from fitline.inference.held_out import HeldOut
 from fitline.present import text
-
-if TYPE_CHECKING:
-    from fitline.api.validation.result import Evaluation
 
 Table = tuple[list[str], list[list[str]]]
 _COVERAGE = "How often the 95% range held the actual value"
 
 
-def heading(found: "Evaluation") -> str:
+def heading(found: HeldOut) -> str:
     return f"Validated on {counted(found.n_rows, 'held-out row')} ({found.folds})."
 
 
-def scores_table(found: "Evaluation") -> Table:
+def scores_table(found: HeldOut) -> Table:
     return ["", "RMSE", "MAE", "R²"], [
         [name, text.number(each.rmse), text.number(each.mae), _r_squared(each.r_squared)]
         for name, each in (("this model", found), ("predicting the mean", found.baseline))
     ]
 
 
-def coverage_table(found: "Evaluation") -> Table:
+def coverage_table(found: HeldOut) -> Table:
     return ["predictions", "covered", "mean width"], [
         [
             f"{text.number(band.low)} to {text.number(band.high)}",
@@ -40,7 +38,7 @@ def _r_squared(value: float) -> str:
     return f"{value:.4f}" if abs(value) < 1e4 else text.number(value)
 
 
-def as_text(found: "Evaluation") -> str:
+def as_text(found: HeldOut) -> str:
     title = "\n".join(text.wrap(line.split(" ")) for line in (found.formula, heading(found)))
     parts = [title, text.table(*scores_table(found))]
     if found.coverage:
@@ -50,7 +48,7 @@ def as_text(found: "Evaluation") -> str:
     return "\n\n".join(parts)
 
 
-def as_html(found: "Evaluation") -> str:
+def as_html(found: HeldOut) -> str:
     parts = [
         f"<p><code>{escape(found.formula)}</code><br>{escape(heading(found))}</p>",
         text.html_table(*scores_table(found)),
@@ -62,7 +60,7 @@ def as_html(found: "Evaluation") -> str:
     return f"<div>{''.join(parts)}</div>"
 
 
-def as_values(found: "Evaluation") -> dict[str, Any]:
+def as_values(found: HeldOut) -> dict[str, Any]:
     names = ("formula", "folds", "n_rows", "unseen_rows", "rmse", "mae", "r_squared", "notes")
     return {name: getattr(found, name) for name in names} | {
         "baseline": asdict(found.baseline),

@@ -97,7 +97,8 @@ def as_html(fitted: Fitted) -> str:
     return (
         f"<div><p><strong>{escape(' '.join(equation(fitted)))}</strong><br>"
         f"{escape(heading(fitted))}</p>{text.html_table(*term_table(fitted))}"
-        f"<p>{escape(', '.join(measures(fitted)))}</p>{text.html_list(notes) if notes else ''}</div>"
+        f"<p>{escape(', '.join(measures(fitted)))}</p>"
+        f"{text.html_list(notes) if notes else ''}</div>"
     )
 
 

@@ -72,7 +72,7 @@ class _System:
 
     def __init__(self, moments: Moments, intercept: bool) -> None:
         self.moments, self.intercept = moments, intercept
-        size, weight = len(moments.mean) + 1, moments.weight
+        size, weight = len(moments.shift) + 1, moments.weight
         self.center = moments.mean if intercept else np.zeros(size - 1)
         self.excess = (moments.shift - self.center) + moments.offset
         self.mixes = np.eye(size)
@@ -99,11 +99,13 @@ class _System:
         )
         self.kept = root.diagonal() > 0
         self.dependent = ~self.kept & (noise_floor >= rounding_floor)
-        self.growth = self.mass[:-1] @ (root * root)
-        self.explained = self.gram[:-1, -1] @ root
-        self.residual_squares = max(float(self.gram[-1, -1] - self.explained @ self.explained), 0.0)
+        self.growth = self.mass[:-1].dot(root * root)
+        self.explained = self.gram[:-1, -1].dot(root)
+        self.residual_squares = max(
+            float(self.gram[-1, -1] - self.explained.dot(self.explained)), 0.0
+        )
         self.transform = self._unmixed(root)
-        self.coef = self.transform @ self.explained - self.mixes[:-1, -1]
+        self.coef = self.transform.dot(self.explained) - self.mixes[:-1, -1]
         self.sensitivity = np.sqrt(np.vecdot(self.transform, self.transform))
 
     def _unmixed(self, root: Floats) -> Floats:
@@ -112,14 +114,14 @@ class _System:
         if mixed := self.mixed[:-1]:
             transform[mixed] = 0.0
             transform += self.mixes[:-1, mixed] @ root[mixed]
-        transform[0] = self.mixes[0, :-1] @ root
+        transform[0] = self.mixes[0, :-1].dot(root)
         return transform
 
     def first_pass_suffices(self) -> bool:
         """Whether a bound on rounding error is small for every coefficient and standard error."""
         if np.count_nonzero(self.kept | self.dependent) < len(self.kept):
             return False
-        size = math.sqrt(self.mass[-1] + self.coef[1:] ** 2 @ self.mass[1:-1])
+        size = math.sqrt(self.mass[-1] + self.mass[1:-1].dot(self.coef[1:] ** 2))
         growth, allowed = max(self.growth.tolist()), TOLERANCE / (2 * EPSILON)
         if growth > allowed or size * size > allowed * self.residual_squares:
             return False
@@ -169,9 +171,9 @@ class _System:
         intercept_row = transform[0].copy()
         level = 0.0
         if self.intercept:
-            transform[0] = -excess @ transform[1:]
+            transform[0] = -excess.dot(transform[1:])
             transform[0, 0] = intercept_row[0]
-            level = float(self.center[-1] + (self.excess[-1] - excess @ self.coef[1:]))
+            level = float(self.center[-1] + (self.excess[-1] - excess.dot(self.coef[1:])))
         residual_norm = math.sqrt(self.residual_squares)
         is_exact = transform.shape[1] >= self.moments.count
         if is_exact or residual_norm <= EPSILON * self.norms[-1]:

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.design.plan import Plan
-from fitline.design.tally import Tally
+from fitline.design.tally import Tally, row_name
 from fitline.design.training import WEIGHTS, RowRules, gap_error, infinite_error, positive_weights
 from fitline.errors import FitlineError
 from fitline.numeric.arrays import Floats, Mask, namespace, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.source import Source
-from fitline.design.tally import row_name
 
 
 def needs_cleaning(block: Block, rules: RowRules) -> bool:

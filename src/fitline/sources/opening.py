@@ -14,7 +14,7 @@ from fitline.sources.arrays import ArraySource, as_column
 from fitline.sources.planned import PlannedSource
 from fitline.sources.rows import Rows
 from fitline.sources.table import TableSource
-from fitline.tables import Reading, open_table
+from fitline.tables import Reading, Table, open_table
 
 
 def is_dask(data: Any) -> bool:
@@ -26,7 +26,7 @@ def is_table(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return bool(data) and all(isinstance(item, os.PathLike | str | dict) for item in data)
     named = hasattr(type(data), "columns") or hasattr(data, "schema")
-    return named or isinstance(data, str | os.PathLike | dict)
+    return named or isinstance(data, str | os.PathLike | dict | Table)
 
 
 def open_rows(data: Any, reading: Reading | None = None, client: Any = None) -> Rows:

@@ -14,7 +14,7 @@ from fitline.numeric.source import Source, Summary
 
 HEAVY_CELLS = 2**18  # In memory, from here on, compiled kernels pay.
 _THREADED_CELLS = 2**20
-_MOST_CELLS = 2**24  # Keeps each task short, so that Ctrl-C is prompt and copies are small.
+_MOST_CELLS = 2**25  # Keeps each task short, so that Ctrl-C is prompt and copies are small.
 
 
 class PlannedSource(Source):

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Generic, NamedTuple
 
 from fitline.design.piece import Piece
@@ -12,9 +12,9 @@ from fitline.design.tally import Tally
 from fitline.design.training import WEIGHTS, RowRules, training_block, usable_rows
 from fitline.errors import FitlineError, listed
 from fitline.formula import Column, Factor, Formula, parse
+from fitline.numeric.arrays import Ints
 from fitline.numeric.block import Block
 from fitline.numeric.source import Result, Summary
-from fitline.numeric.threads import ordered_map
 from fitline.sources import learning
 from fitline.sources.planned import PlannedSource
 from fitline.sources.rows import Rows
@@ -37,7 +37,7 @@ class TableSource(PlannedSource):
         self.formula = self._parsed(left_out=())
         self.intercept, self.counts = self.formula.intercept, rules.counts
         self.in_memory = rows.in_memory
-        self._held: list[Block] | None = None
+        self._held: Callable[[], list[Block]] = list
 
     def _parsed(self, left_out: Collection[str]) -> Formula:
         table = self.rows.table
@@ -65,7 +65,7 @@ class TableSource(PlannedSource):
         return dict.fromkeys(self.rules.columns) | as_text | wanted
 
     def _first_pass(self, statistic: Callable[[Block], Summary], kinds: dict[str, Kind]) -> Summary:
-        self.kinds, self._held, self.warnings = kinds, None, ()
+        self.kinds, self.warnings = kinds, ()
         plan = Plan(
             self.formula, {name: kind.type for name, kind in kinds.items()}, units_of(kinds)
         )
@@ -75,9 +75,9 @@ class TableSource(PlannedSource):
             plan, self.warnings = learning.with_fills(plan, self.rules, reduce)
         plan = learning.with_constants(plan, self.rules, reduce)
         plan = replace(plan, provisional=bool(plan.label_cases))
-        found = reduce(partial(_learn, statistic, plan, self.rules), _join)
+        found = reduce(partial(_learn, statistic, plan, self.rules, self.in_memory), _join)
         self._trusting = found.is_clean
-        self.plan, self.tally, summary, _ = found
+        self.plan, self.tally, summary = found.plan, found.tally, found.summary
         empty = [name for name, gaps in self.tally.gaps.items() if gaps == self.tally.read]
         if empty and (formula := self._parsed(left_out=empty)) != self.formula:
             self.formula = formula
@@ -86,9 +86,13 @@ class TableSource(PlannedSource):
             return summary
         self._check_rows()
         self.notes, self.warnings = self.tally.notes, (*self.warnings, *self.tally.warnings())
+        self._held = lambda: [block for _, block in found.blocks]
         if self.plan.provisional:
             self.plan, columns, merged = self.plan.settled()
             summary = summary.recoded(columns, self.plan.width)
+            self._held = cache(
+                partial(_recoded, found.blocks, found.plan, columns, self.plan.width)
+            )
             self.notes += tuple(merged)
             self._check_levels()
         return summary
@@ -139,9 +143,7 @@ class TableSource(PlannedSource):
     def blocks(self) -> Iterator[Block]:
         if not self.in_memory:
             return map(self._block_maker(), self.rows.pieces(self.kinds))
-        if self._held is None:
-            self._held = list(ordered_map(self._block_maker(), self.rows.pieces(self.kinds)))
-        return iter(self._held)
+        return iter(self._held())
 
     def reduce(
         self,
@@ -160,10 +162,12 @@ class _Found(NamedTuple, Generic[Summary]):
     summary: Summary
     is_clean: bool
     """Whether later passes may skip the search for NaN."""
+    blocks: list[tuple[Plan, Block]]
+    """Of rows in memory, kept for later passes, each with the levels that it was coded by."""
 
 
 def _learn(
-    statistic: Callable[[Block], Summary], plan: Plan, rules: RowRules, piece: Piece
+    statistic: Callable[[Block], Summary], plan: Plan, rules: RowRules, holding: bool, piece: Piece
 ) -> _Found[Summary]:
     hides_infinity = any(f.column is None for f in (plan.formula.target, *plan.formula.factors))
     # Clean data pays for no checks: NaN and infinity show in the sums.
@@ -177,7 +181,7 @@ def _learn(
             raise
         if (summary := statistic(block)).finite:
             break
-    return _Found(own, tally, summary, trusting)
+    return _Found(own, tally, summary, trusting, [(own, block)] if holding else [])
 
 
 def _join(first: _Found[Summary], second: _Found[Summary]) -> _Found[Summary]:
@@ -188,9 +192,14 @@ def _join(first: _Found[Summary], second: _Found[Summary]) -> _Found[Summary]:
         else found.summary.recoded(found.plan.columns_in(plan), plan.width)
         for found in (first, second)
     )
-    return _Found(
-        plan, first.tally + second.tally, left + right, first.is_clean and second.is_clean
-    )
+    is_clean, blocks = first.is_clean and second.is_clean, first.blocks + second.blocks
+    return _Found(plan, first.tally + second.tally, left + right, is_clean, blocks)
+
+
+def _recoded(
+    blocks: list[tuple[Plan, Block]], joined: Plan, columns: Ints, width: int
+) -> list[Block]:
+    return [block.recoded(columns[own.columns_in(joined)], width) for own, block in blocks]
 
 
 def _block(plan: Plan, rules: RowRules, trusting: bool, piece: Piece) -> Block:

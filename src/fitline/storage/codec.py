@@ -21,9 +21,7 @@ def encode(value: Any) -> Any:
         return value.source
     if is_dataclass(value):
         record = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
-        return (
-            {"type": type(value).__name__.lower(), **record} if isinstance(value, Loss) else record
-        )
+        return {"type": value.key, **record} if isinstance(value, Loss) else record
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist() if np.isfinite(value).all() else encode(value.tolist())
     if isinstance(value, dict):
@@ -40,6 +38,8 @@ def decode(value: Any, kind: Any) -> Any:
         return np.array(_expect(value, list), dtype=np.float64 if kind == Floats else np.int64)
     if kind is Factor:
         return parse_factor(_expect(value, str))
+    if kind is Loss:
+        return decode(value, Loss.kinds[_expect(value, dict)["type"]])
     if origin in (Union, UnionType):
         return decode(value, _alternative(value, arguments))
     if origin is Literal:
@@ -64,8 +64,6 @@ def decode(value: Any, kind: Any) -> Any:
 def _alternative(value: Any, kinds: tuple[Any, ...]) -> Any:
     if value is None or type(value) in kinds:
         return type(value) if type(value) in kinds else kinds[0]
-    if all(issubclass(kind, Loss) for kind in kinds if isinstance(kind, type)) and len(kinds) > 2:
-        return {kind.__name__.lower(): kind for kind in kinds}[_expect(value, dict)["type"]]
     return next(kind for kind in kinds if kind is not NoneType)
 
 

@@ -46,6 +46,9 @@ def open_table(data: Any, reading: Reading | None = None) -> Table:
     reading = _DEFAULTS if reading is None else reading
     if not isinstance(reading, Reading):
         raise FitlineError(f'reading takes a Reading, as in Reading(decimal=","), not {reading!r}.')
+    if isinstance(data, Table):
+        _check_options(reading, "an open table", "The data")
+        return data
     given = data if isinstance(data, list | tuple) else [data]
     if given and all(isinstance(each, str | os.PathLike) for each in given):
         paths = [path for each in given for path in _expand(os.fsdecode(each))]

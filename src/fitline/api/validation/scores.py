@@ -10,6 +10,7 @@ from fitline.design.expressions import undo
 from fitline.design.plan import Plan
 from fitline.inference import ranges
 from fitline.inference.fitted import Fitted, Profile
+from fitline.inference.held_out import Scores
 from fitline.numeric.arrays import Array, Floats, Ints, namespace
 from fitline.numeric.block import Block
 from fitline.numeric.sampling import SAMPLE_ROWS
@@ -17,15 +18,6 @@ from fitline.sources.planned import PlannedSource
 
 LEVEL = 0.95
 COVERAGE_ROWS = 5 * SAMPLE_ROWS
-_BANDS = 5
-_BAND_ROWS = 20
-
-
-@dataclass(frozen=True)
-class Scores:
-    rmse: float
-    mae: float
-    r_squared: float
 
 
 @dataclass(frozen=True)
@@ -123,18 +115,6 @@ def without_unseen(block: Block, seen: Ints, counts: bool) -> tuple[Block, Total
     return kept, Totals(unseen=len(block) - len(kept))
 
 
-@dataclass(frozen=True)
-class Band:
-    """Held-out rows with predictions from `low` to `high`, and how their 95% ranges did."""
-
-    low: float
-    high: float
-    covered: float
-    """The share whose range held the actual value."""
-    width: float
-    """The mean width of the range."""
-
-
 def trials(fitted: Fitted, block: Block) -> Floats:
     """For each held-out row: its prediction, whether its range held, the width, and repeats."""
     with np.errstate(all="ignore"):
@@ -146,17 +126,6 @@ def trials(fitted: Fitted, block: Block) -> Floats:
         width = in_units(fitted.plan, upper) - in_units(fitted.plan, lower)
     repeats = block.weights if fitted.counts and block.weights is not None else np.ones(len(block))
     return np.column_stack((in_units(fitted.plan, fit), held, width, repeats))[~np.isnan(width)]
-
-
-def bands(found: Floats) -> tuple[Band, ...]:
-    """`trials` in fifths of the prediction; in fewer bands if there are under a hundred."""
-    if not len(found):
-        return ()
-    ordered = found[np.argsort(found[:, 0], kind="stable")]
-    return tuple(
-        Band(*part[[0, -1], 0].tolist(), *np.average(part[:, 1:3], 0, part[:, 3]).tolist())
-        for part in np.array_split(ordered, int(np.clip(len(found) // _BAND_ROWS, 1, _BANDS)))
-    )
 
 
 @dataclass(frozen=True)

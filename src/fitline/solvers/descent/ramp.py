@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fitline.errors import FitlineError
 from fitline.numeric.arrays import Floats
-from fitline.numeric.losses import Absolute, Huber, Loss, Squared
+from fitline.numeric.losses import Absolute, Huber, Loss, Quantile, Squared
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Ramp:
             return cls(2.0, -math.inf, math.inf)
         if isinstance(loss, Huber):
             return cls(1.0, -loss.threshold, loss.threshold)
+        if not isinstance(loss, Absolute | Quantile):
+            raise FitlineError(f'Descent cannot follow the {loss.name}. Use solver="exact".')
         stiffness = 1 / rounding if rounding else np.finfo(float).max
         size = 2.0 if isinstance(loss, Absolute) else 1.0
         return cls(float(stiffness), size * (loss.level - 1), size * loss.level)

@@ -92,7 +92,7 @@ class Wide(Problem):
 def _solve_shifted(gram: Floats, ridge: float, right: Floats) -> Floats:
     # A ridge smaller than the diagonal's rounding would leave dependent columns singular.
     gram.flat[:: len(gram) + 1] += np.maximum(ridge, 64 * EPSILON * gram.diagonal())
-    return np.linalg.solve(gram, right)
+    return np.asarray(np.linalg.solve(gram, right), dtype=np.float64)
 
 
 def _spectral_solve(gram: Floats, ridges: Floats, right: Floats) -> Floats:
