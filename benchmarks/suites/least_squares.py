@@ -27,6 +27,7 @@ BETWEEN = [(60_000, 12), (300_000, 5), (500_000, 27), (100_000, 110), (60_000, 4
 
 
 def slopes(model):
+    model.std_err  # noqa: B018  (Part of the timed work.)
     return model.coef[1:]
 
 

@@ -37,6 +37,7 @@ def _data(name, rows, features):
 
 def _ours(data):
     X, y, weights, level = data()
+    # A large fit works out its standard errors at once. A small one, like R's, does not.
     return fitline.fit(X, y, loss=fitline.Quantile(level), weights=weights).train_loss
 
 

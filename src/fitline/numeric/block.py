@@ -12,7 +12,8 @@ import numpy as np
 
 from fitline.numeric.arrays import Array, Floats, Ints, beside, namespace, to_host
 
-TILE_CELLS = 2**15  # Stays in a core's cache.
+CACHE_CELLS = 2**15  # Stays in a core's own cache.
+TILE_CELLS = 2**17  # Long enough to repay NumPy's cost per call.
 DEVICE_TILE_CELLS = 2**26  # Keeps a GPU busy.
 WIDE_TILE_ROWS = 2048  # Long enough for BLAS to reach its peak.
 KERNEL_TYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1", "?")))
@@ -230,7 +231,7 @@ class Block:
     def _is_small_matrix(self) -> bool:
         """Whether X is one host matrix that is too small to be worth tiles."""
         is_one = len(self.dense) == 1 and not self.coded and self.on_host
-        return is_one and self.dense[0].size <= TILE_CELLS
+        return is_one and self.dense[0].size <= CACHE_CELLS
 
     def add_coded_times(self, coef: Floats, product: Array) -> Array:
         """Add the label terms' share of X @ coef to `product`."""

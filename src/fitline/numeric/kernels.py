@@ -31,8 +31,8 @@ def compiled(function: Callable[..., Any], fastmath: Any = None) -> Any:
         return numba.njit(**options)(function)
 
 
-def _compiled_in_order(function: Callable[..., Any]) -> Any:
-    # These only move and shift cells, so they need no licence to reorder.
+def compiled_in_order(function: Callable[..., Any]) -> Any:
+    """Compile a loop whose roundings must happen as written."""
     return compiled(function, {"nsz"})
 
 
@@ -102,7 +102,7 @@ def coded_arrays(block: Block) -> tuple[Ints, Floats]:
     return codes, rows_of([ones if t.values is None else t.values for t in block.coded], np.float64)
 
 
-@_compiled_in_order
+@compiled_in_order
 def _copy(address: int, stride: int, like: Any, itemsize: int, count: int, out: Floats) -> None:
     if stride == itemsize:
         cells = simd.pointer(address, like)
@@ -113,7 +113,7 @@ def _copy(address: int, stride: int, like: Any, itemsize: int, count: int, out: 
             out[row] = simd.pointer(address + row * stride, like)[0]
 
 
-@_compiled_in_order
+@compiled_in_order
 def read_column(table: Ints, column: int, start: int, count: int, out: Floats) -> None:
     """Copy `count` cells of one of `Columns.table`'s columns, from row `start`, as float64."""
     stride, kind = table[column, 1], table[column, 2]
@@ -143,7 +143,7 @@ def new_tile(columns: int) -> Floats:
     return spare[skip : skip + columns * length].reshape(columns, length)
 
 
-@_compiled_in_order
+@compiled_in_order
 def fill_tile(
     table: Ints, start: int, count: int, shift: Floats, low: Floats, high: Floats, tile: Floats
 ) -> None:
@@ -176,14 +176,14 @@ def fill_tile(
         done += 1
 
 
-@_compiled_in_order
+@compiled_in_order
 def _follows(table: Ints, column: int, itemsize: int) -> bool:
     """Whether each cell of a column lies just after its left neighbour, as in a row-major X."""
     is_alike = table[column, 1] == table[column - 1, 1] and table[column, 2] == table[column - 1, 2]
     return is_alike and table[column, 0] == table[column - 1, 0] + itemsize
 
 
-@_compiled_in_order
+@compiled_in_order
 def _shift_column(
     address: int, count: int, shift: float, low: float, high: float, out: int
 ) -> tuple[float, float]:
@@ -198,7 +198,7 @@ def _shift_column(
     return min(simd.unpack(lows)), max(simd.unpack(highs))
 
 
-@_compiled_in_order
+@compiled_in_order
 def _shift_rows(
     address: int,
     stride: int,

@@ -12,6 +12,7 @@ import numpy as np
 from fitline.numeric.arrays import Array, Floats, beside, namespace, to_host
 from fitline.numeric.block import Block, Coded
 
+_KERNEL_CELLS = 1024
 _BITS = 20
 _EXACT_TERMS = 2 ** (53 - 2 * _BITS)
 
@@ -33,6 +34,15 @@ class Pair:
     def __add__(self, other: "Pair") -> "Pair":
         top = Pair.sum(self.high, other.high)
         return Pair.sum(top.high, top.low + (self.low + other.low))
+
+    def summed(self) -> "Pair":
+        """The sum along the last axis, whose length is a power of two."""
+        high, low = self.high, self.low
+        if high.shape[-1] == 1:
+            return Pair(high[..., 0], low[..., 0])
+        return (
+            Pair(high[..., ::2], low[..., ::2]) + Pair(high[..., 1::2], low[..., 1::2])
+        ).summed()
 
     def times(self, factor: Array) -> "Pair":
         """Dekker's error-free product, plus the low part's."""
@@ -92,6 +102,10 @@ def transposed_product(left: Floats, right: Pair) -> Floats:
 
 def gram_times(block: Block, directions: Floats) -> Pair:
     """Z' W Z @ directions for Z = [1, X, y], without rounding Z' W Z."""
+    if block.is_compiled and directions.size <= _KERNEL_CELLS and not (block.coded or block.powers):
+        from fitline.numeric import precise_kernels
+
+        return Pair(*precise_kernels.gram_times(block, directions)).summed()
     total = Pair(np.zeros_like(directions), np.zeros_like(directions))
     step = _EXACT_TERMS if block.on_host else max(len(block), 1)
     for start in range(0, len(block), step):

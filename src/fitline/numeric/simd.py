@@ -87,6 +87,13 @@ def subtract(_: Any, first: Any, second: Any) -> Any:
     return _LANES(first, second), lambda context, builder, signature, values: builder.fsub(*values)
 
 
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c for single doubles, rounded once."""
+    signature = types.float64(types.float64, types.float64, types.float64)
+    return signature, lambda context, builder, signature, values: builder.fma(*values)
+
+
 def _picking(comparison: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, *values), *values)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fitline.numeric.arrays import Floats
-from fitline.numeric.block import TILE_CELLS, Block
+from fitline.numeric.block import CACHE_CELLS, Block
 from fitline.solvers.descent.ramp import Ramp
 from fitline.solvers.descent.surfaces import Surface
 
@@ -75,7 +75,7 @@ class Sweeper:
         columns = len(self._surface.axes.units)
         window, tile = (
             max(cells // (columns * self._batch), 1) * self._batch
-            for cells in (WINDOW_CELLS, 2 * TILE_CELLS)
+            for cells in (WINDOW_CELLS, 2 * CACHE_CELLS)
         )
         for rows in _windows(self._surface.source.blocks(), window):
             order = self._random.permutation(len(rows))
