@@ -85,10 +85,9 @@ def linear_data(rows, features, seed=0):
 
 
 def shape(rows, features):
-    for size, letter in ((10**6, "M"), (10**3, "k")):
-        if rows >= 10 * size or rows == size * 1000 or (letter == "M" and rows >= size):
-            return f"{rows / size:g}{letter} x {features:,}"
-    return f"{rows:,} x {features:,}"
+    if rows >= 10**6:
+        return f"{rows / 10**6:g}M x {features:,}"
+    return f"{rows / 1000:g}k x {features:,}" if rows >= 10**4 else f"{rows:,} x {features:,}"
 
 
 def duration(seconds):

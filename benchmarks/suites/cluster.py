@@ -59,11 +59,20 @@ def peak_megabytes():
 
 
 @cache
-def on_workers(count, job, share=1):
+def hold_to_one_core():
+    """Even with one thread each, Polars reads while Python sums, which takes over one core."""
+    core = min(os.sched_getaffinity(0))
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), {core})
+
+
+def on_workers(count, job, share=1, prepare=None):
     """The best of three runs on a fresh cluster, after one that warms it. A slow job runs once."""
     paths, runs = files()[: FILES // share], []
     with workers(count) as client:
-        while len(runs) < 4 and sum(seconds for seconds, _ in runs) < 60:
+        if prepare:
+            client.run(prepare)
+        while len(runs) < 4 and sum(seconds for seconds, _ in runs) < 20:
             start = time.perf_counter()
             answer = job(client, paths)
             runs.append((time.perf_counter() - start, answer))
@@ -108,6 +117,7 @@ def cases():
     name = f"{shape(ROWS, FEATURES)} Parquet, two workers"
     for peer, contender, goal in [
         ("one worker", partial(on_workers, 1, ours), "1.6x"),
+        ("one worker on one core", partial(on_workers, 1, ours, 1, hold_to_one_core), "1.6x"),
         ("local streaming", lambda: ours(None, files()), "0.67x"),
         ("dask-ml", partial(on_workers, 2, dask_ml), "3x"),
     ]:

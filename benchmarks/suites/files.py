@@ -1,7 +1,6 @@
 """Whole processes, from start-up to the printed answer."""
 
 import json
-import os
 import sys
 import tempfile
 
@@ -23,6 +22,11 @@ table = (pd.read_excel if sys.argv[1].endswith("xlsx") else pd.read_csv)(sys.arg
 model = smf.ols("y ~ " + " + ".join(table.columns.drop("y")), table).fit()
 model.summary().as_text()
 print(model.params["x1"])
+"""
+LARGE_FIT = """
+import numpy as np, fitline
+X = np.random.default_rng(0).random((1_000_000, 11))
+fitline.fit(X[:, :10], X[:, 10])
 """
 READING = """
 import sys, polars as pl
@@ -51,8 +55,10 @@ def script(code, path):
 def write(frame, path):
     if path.suffix == ".parquet":
         frame.lazy().sink_parquet(path)
+    elif path.suffix == ".csv":
+        frame.lazy().sink_csv(path)
     else:
-        frame.lazy().sink_csv(path) if path.suffix == ".csv" else frame.write_excel(path)
+        frame.write_excel(path)
 
 
 def table_file(rows, suffix):
@@ -63,9 +69,15 @@ def table_file(rows, suffix):
     return scratch_file(f"sales-{rows}.{suffix}", make)
 
 
-def cold(path):
+def empty_cache():
     with tempfile.TemporaryDirectory() as empty:
-        return ours(path, ["env", f"NUMBA_CACHE_DIR={empty}"])
+        return process(["env", f"NUMBA_CACHE_DIR={empty}", sys.executable, "-c", LARGE_FIT])
+
+
+def no_cache():
+    """Numba finds nowhere to write: its only locator is one for notebooks."""
+    locator = "NUMBA_CACHE_LOCATOR_CLASSES=IPythonCacheLocator"
+    return process(["env", locator, sys.executable, "-c", LARGE_FIT])
 
 
 def cases():
@@ -99,5 +111,9 @@ def cases():
     for name, make in {"semicolons, decimal commas": european, "Windows-1252": windows}.items():
         path = scratch_file(f"{make.__name__}.csv", make)
         yield Case(f"5M rows, {name}", lambda: ours(path), peers, "0.67")
-    if os.name == "posix":
-        yield Case("5M rows, csv, nothing compiled yet", lambda: cold(clean), peers)
+    for name, prepare in {
+        "nothing compiled yet": empty_cache,
+        "a read-only install": no_cache,
+    }.items():
+        peers = {"our later runs": lambda: process([sys.executable, "-c", LARGE_FIT])}
+        yield Case(f"a script that fits 1M x 10, {name}", prepare, peers)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fitline.api.model import Model
 from fitline.numeric.arrays import Floats, Ints
-from fitline.numeric.block import TILE_CELLS, Block
+from fitline.numeric.block import CACHE_CELLS, Block
 from fitline.numeric.losses import Huber, Loss
 from fitline.numeric.moments import Moments
 from fitline.numeric.source import Blocks
@@ -61,7 +61,7 @@ class Landscape:
         stretch, shares = self._weighing
         rest = stretch * (self.block.y - self.block.times(held))
         columns = np.ascontiguousarray(stretch * self.columns(used).T)
-        chunks = np.array_split(coefs[:, used], -(-len(coefs) * len(rest) // TILE_CELLS))
+        chunks = np.array_split(coefs[:, used], -(-len(coefs) * len(rest) // CACHE_CELLS))
         sums = [self.loss.value(rest - c @ columns) @ shares for c in chunks if len(c)]
         return np.concatenate(sums)
 

@@ -35,7 +35,7 @@ def coverage_table(found: HeldOut) -> Table:
 
 
 def _r_squared(value: float) -> str:
-    return f"{value:.4f}" if abs(value) < 1e4 else text.number(value)
+    return f"{value:z.4f}" if abs(value) < 1e4 else text.number(value)
 
 
 def as_text(found: HeldOut) -> str:

@@ -1,6 +1,8 @@
 """A sheet of an Excel or OpenDocument workbook, read whole through calamine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +28,9 @@ class Workbook(Source):
 
         self.name = name
         try:
-            book = fastexcel.read_excel(path.read_bytes())
-            sheet, notes = _choose_sheet(book, reading.sheet, name)
-            cells, stored = _cells(book, sheet)
+            open_book = partial(fastexcel.read_excel, path.read_bytes())
+            sheet, notes = _choose_sheet(open_book(), reading.sheet, name)
+            cells, stored = _cells(open_book, sheet)
         except (fastexcel.FastExcelError, OSError, pl.exceptions.PanicException) as error:
             reason = str(error).partition("\n")[0][:200]
             raise FitlineError(
@@ -85,16 +87,18 @@ def _holds_table(book: Any, sheet: str) -> bool:
     return loaded.visible == "visible" and with_numbers > 2
 
 
-def _cells(book: Any, sheet: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _cells(open_book: Callable[[], Any], sheet: str) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Every cell as text, and the cells that are stored as numbers, by position from row 1."""
 
     def load(dtype: str) -> pl.DataFrame:
-        return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype))
+        loaded = open_book().load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+        return pl.DataFrame(loaded)
 
     # As text, calamine rounds numbers; as floats, it parses text too. Only a cell that is
     # stored as a number can also be loaded as a truth value.
     cells, stored = {}, {}
-    loads = zip(load("string"), load("float"), load("boolean"), strict=True)
+    with ThreadPoolExecutor(3) as pool:
+        loads = zip(*pool.map(load, ("string", "float", "boolean")), strict=True)
     for index, (text, number, truth) in enumerate(loads):
         is_number = truth.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
         stored[str(index)] = exact = number.set(~is_number, None)
