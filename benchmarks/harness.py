@@ -21,6 +21,8 @@ class Timed:
     answer: object
     seconds: float
     megabytes: float | None = None
+    is_best: bool = False
+    """Whether it already is the fastest of several runs."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ def best(contender, budget=1.0):
         answer = contender()
         after = time.perf_counter()
         runs.append(answer if isinstance(answer, Timed) else Timed(answer, after - before))
-        if runs[-1].seconds > 2 or (len(runs) >= 3 and after - started > budget):
+        if (
+            runs[-1].is_best
+            or runs[-1].seconds > 2
+            or (len(runs) >= 3 and after - started > budget)
+        ):
             break
     return min(runs, key=lambda run: run.seconds)
 

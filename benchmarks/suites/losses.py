@@ -62,7 +62,8 @@ def _quantreg(method, data):
         except (subprocess.TimeoutExpired, ValueError):
             return Timed(None, np.inf)
     loss = pinball(X, y, weights, level, np.array(coef))
-    return Timed(loss, seconds) if loss <= _ours(data) * (1 + 1e-6) else Timed(None, np.inf)
+    is_right = loss <= _ours(data) * (1 + 1e-6)
+    return Timed(loss, seconds, is_best=True) if is_right else Timed(None, np.inf)
 
 
 def _quantile_case(name, rows, features, goal):

@@ -130,12 +130,14 @@ def _blanked(fit: Array, faults: list[tuple[Mask, str]]) -> tuple[Array, list[tu
 
 def _note_column(count: int, notes: list[tuple[Mask, str]]) -> pl.Series:
     """Each row's notes, joined. Only the distinct combinations are built as text."""
-    texts, choice = [""], np.zeros(count, dtype=np.int64)
+    texts, choice = [""], np.zeros(count, dtype=np.uint32)
     for where, note in notes:
         if where.any():
             before, renumbered = np.unique(choice[where], return_inverse=True)
             choice[where] = len(texts) + renumbered
             texts += [f"{texts[old]} {note}".lstrip() for old in before]
+    if len(texts) == 1:
+        return pl.Series("note", dtype=pl.String).clear(count)
     return pl.Series("note", [None, *texts[1:]], dtype=pl.String).gather(choice)
 
 

@@ -14,6 +14,7 @@ from fitline.design.plan import Parts, Plan
 from fitline.formula import Binary, Call, Factor, Number, Term
 from fitline.numeric.arrays import Array, Ints
 from fitline.numeric.block import Block, Coded
+from fitline.numeric.group_keys import encode_labels
 from fitline.tables import match_level
 
 
@@ -24,16 +25,8 @@ def encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
         spellings = sorted({cell for cell in cells if cell is not None})
         index = {spelling: code for code, spelling in enumerate(spellings)}
         return tuple(spellings), np.array([index.get(cell, -1) for cell in cells], dtype=np.int32)
-    if labels.dtype == pl.String:
-        labels = labels.cast(pl.Categorical(pl.Categories.random()))
-    distinct = labels.unique().drop_nulls()
-    pairs = sorted(zip(distinct.to_list(), distinct.to_physical().to_list(), strict=True))
-    gap = 1 + max((own for _, own in pairs), default=0)
-    codes = np.full(gap + 1, -1, dtype=np.int32)
-    codes[[own for _, own in pairs]] = np.arange(len(pairs))
-    physical = labels.to_physical()
-    physical = physical.cast(pl.UInt32).fill_null(gap) if labels.null_count() else physical
-    return tuple(spelling for spelling, _ in pairs), codes.take(physical.to_numpy())
+    distinct, codes = encode_labels(labels)
+    return tuple(distinct.to_list()), codes
 
 
 def level_codes(plan: Plan, piece: Piece) -> dict[str, Ints]:

@@ -83,6 +83,10 @@ class Factor:
     reference: str | None = None
     case: Literal["keep", "ignore"] | None = None
 
+    def __hash__(self) -> int:
+        # Plans look factors up many times, and most are plain columns.
+        return hash(getattr(self.expression, "name", self.expression))
+
     @property
     def column(self) -> str | None:
         """The column's name, if the factor is a column with nothing computed from it."""

@@ -58,13 +58,17 @@ def bounds(
     if interval.follows_spread(fitted):
         assert fitted.spread is not None
         lower, upper = fitted.spread.offsets(predictions, interval.level)
-        widening = np.hypot(1.0, length * np.sqrt(fitted.profile.weight / fitted.n_rows))
+        widening = _with_own_noise(length * np.sqrt(fitted.profile.weight / fitted.n_rows))
         return predictions + lower * widening, predictions + upper * widening
     covariance = Covariance.classical(fitted.solution.residual_norm, fitted.degrees_of_freedom)
     if interval.kind == "observation":
-        length = np.hypot(1.0, length)
+        length = _with_own_noise(length)
     elif interval.method is None and fitted.covariance is not None:
         covariance = fitted.covariance
         length = length if covariance.root is None else lengths(fitted, block, covariance.root)
     reach = critical_t(interval.level, covariance.degrees_of_freedom) * covariance.scale * length
     return predictions - reach, predictions + reach
+
+
+def _with_own_noise(length: Floats) -> Floats:
+    return np.sqrt(1.0 + length * length)  # Several times as fast as hypot.

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from fitline.numeric import simd
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
 from fitline.numeric.kernels import TILE_ROWS, Columns, compiled, new_tile, read_column
+
+_CACHE_BYTES = 2**22
 
 
 def group_products(block: Block, codes: Ints, groups: int) -> tuple[Ints, Floats, Floats]:
@@ -30,7 +33,11 @@ def _accumulate(table: Ints, codes: Ints, weights: Floats, records: Floats) -> N
         count = min(TILE_ROWS, len(codes) - start)
         for column in range(len(table)):
             read_column(table, column, start, count, tile[column + 1])
-        # A loop of its own, so that many records are on their way from memory at once.
+        # Records lie scattered, so all of a tile's are sent for before any is needed.
+        for row in range(count if records.nbytes > _CACHE_BYTES else 0):
+            record = np.int64(records.ctypes.data) + codes[start + row] * records.strides[0]
+            for line in range(0, records.strides[0] + 56, 64):
+                simd.prefetch(record + line)
         for row in range(count):
             group = np.uint64(codes[start + row])
             if records[group, 0] == 0:

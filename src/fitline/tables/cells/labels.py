@@ -18,6 +18,8 @@ _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 
 def trimmed(spelling: str) -> str:
     """The spelling in one Unicode form, with no padding and with single spaces inside."""
+    if spelling.isascii() and "\0" not in spelling:
+        return " ".join(spelling.split())
     return " ".join(unicodedata.normalize("NFC", spelling.translate(_INVISIBLE)).split())
 
 
