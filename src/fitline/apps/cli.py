@@ -21,6 +21,7 @@ COMMANDS = {
     "descend": "show the steps of gradient descent",
     "explore": "drag a line and watch its loss, in the browser",
 }
+_INTERRUPTED = 130
 _EXAMPLES = """examples:
   fitline fit houses.csv "price ~ size + rooms + city" --save model.json
   fitline predict model.json size=1202 rooms=3 city=Seoul
@@ -33,9 +34,21 @@ def start() -> int:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     # Imports make many objects and little garbage, and at exit none is worth collecting.
     gc.set_threshold(200_000)
-    status = main()
+    sys.unraisablehook = _unless_interrupted
+    try:
+        status = main()
+    except KeyboardInterrupt:  # Polars and Python may each raise one for the same key press.
+        status = _INTERRUPTED
+    if status == _INTERRUPTED:
+        gc.collect()  # Removes spooled input.
+        os._exit(status)  # An orderly exit would wait for threads, and one may be compiling.
     gc.freeze()
     return status
+
+
+def _unless_interrupted(problem: "sys.UnraisableHookArgs") -> None:
+    if problem.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(problem)
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -57,7 +70,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except MemoryError:
         return _fail("There is not enough memory. Use fewer features or categories.")
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     return 0
 
 

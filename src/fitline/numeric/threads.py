@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -44,12 +44,20 @@ def _pooled(
             for item in items:
                 pending.append(_pool(workers).submit(function, item))
                 while pending and (len(pending) > workers or pending[0].done()):
-                    yield pending.popleft().result()
+                    yield _awaited(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _awaited(pending.popleft())
         finally:
             for future in pending:
                 future.cancel()
+
+
+def _awaited(future: "Future[Result]") -> Result:
+    """Once Polars is loaded, Ctrl-C does not break a wait, so the wait is cut into short ones."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.1)
+    return future.result()
 
 
 def quiet_blas(rows: int, columns: int) -> AbstractContextManager[None]:

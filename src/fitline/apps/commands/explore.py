@@ -5,7 +5,6 @@ import webbrowser
 from argparse import ArgumentParser, Namespace
 
 from fitline.apps import arguments as shared
-from fitline.apps.explorer.lab import Lab
 from fitline.errors import FitlineError, require
 
 EXAMPLES = """\
@@ -24,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     require("bokeh", "explore")
+    from fitline.apps.explorer.lab import Lab
     from fitline.apps.explorer.server import serve
 
     data, formula, reading = arguments.data, arguments.formula, shared.reading(arguments)
