@@ -185,3 +185,11 @@ def test_zero_weights_delete_rows_and_negative_ones_are_refused(data):
     weights[4] = -1
     with pytest.raises(fitline.FitlineError, match="row 5 is -1"):
         fitline.fit(X, y, weights=weights)
+
+
+@pytest.mark.parametrize("factor", [1e160, 1e-160])
+@pytest.mark.parametrize(("formula", "column"), [("y ~ g", "y"), ("y ~ g + x:g", "x")])
+def test_extreme_units_beside_categories(data, factor, formula, column):
+    table = {"x": data[0][:, 0], "y": data[1], "g": ["fig", "pear"] * 30}
+    scaled = table | {column: table[column] * factor}
+    assert_allclose(fitline.fit(formula, scaled).t_value, fitline.fit(formula, table).t_value)

@@ -137,7 +137,8 @@ class Block:
     def rescaled(self, factors: Floats) -> "Block":
         """Each column of [1, X, y] times its factor."""
         xp = namespace(self.y)
-        dense = xp.concat([xp.astype(piece, xp.float64) for piece in self.dense], axis=1)
+        pieces = [xp.astype(piece, xp.float64) for piece in self.dense]
+        dense = xp.concat(pieces or [np.empty((len(self), 0))], axis=1)
         return replace(
             self,
             dense=(dense * beside(factors[self.dense_at], dense),),

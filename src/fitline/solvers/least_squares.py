@@ -28,9 +28,11 @@ _MOST_PASSES = 12
 
 
 def solve(source: Source, moments: Moments) -> Solution:
-    ends = [abs(end) for end in moments.low.tolist() + moments.high.tolist() if end]
-    if max(ends, default=1.0) > 1e100 or min(ends, default=1.0) < 1e-100:
-        sizes = np.maximum(np.abs(moments.low), np.abs(moments.high))
+    # Label columns have no range, so their means stand for their size.
+    ends = moments.low, moments.high, moments.offset
+    values = [abs(value) for end in ends for value in end.tolist() if value]
+    if max(values, default=1.0) > 1e100 or min(values, default=1.0) < 1e-100:
+        sizes = np.abs(ends).max(axis=0)
         if not 1e-100 <= sizes[sizes > 0].min() <= sizes.max() <= 1e100:
             return _solve_rescaled(source, sizes)
     system = _System(moments, source.intercept)
