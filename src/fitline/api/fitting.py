@@ -77,14 +77,22 @@ def fit_source(source: PlannedSource, settings: Settings) -> Model:
     survey = source.first_pass(survey_of)
     with threads.quiet_blas(survey.moments.count, len(survey.moments.shift)):
         method, solution = _solve(source, survey, settings)
-        # A small quantile or Huber fit has all its rows at hand, so its errors can wait.
-        can_wait = survey.sample.is_everything and not isinstance(settings.loss, Squared)
-        held = Blocks([survey.sample.block], source.intercept, source.counts)
-        rows = held if can_wait else source
-        errors = partial(_covariance, rows, survey, solution, settings.loss, settings.errors)
-        covariance, profile = None if can_wait else errors(), Profile.of(survey.moments)
+        errors_from = partial(
+            _covariance,
+            survey=survey,
+            solution=solution,
+            loss=settings.loss,
+            errors=settings.errors,
+        )
+        if survey.sample.is_everything and not isinstance(settings.loss, Squared):
+            # A small quantile or Huber fit has all its rows at hand, so its errors can wait.
+            held = Blocks([survey.sample.block], source.intercept, source.counts)
+            covariance, later = None, partial(errors_from, held)
+        else:
+            covariance, later = errors_from(source), None
+        profile = Profile.of(survey.moments)
         fitted = record(source, settings.loss, method, solution, covariance, profile)
-        return Model(fitted, review.gather(source, survey, fitted), errors if can_wait else None)
+        return Model(fitted, review.gather(source, survey, fitted), later)
 
 
 def survey_of(block: Block) -> Survey:

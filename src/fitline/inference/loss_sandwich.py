@@ -11,6 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fitline.inference.covariance import Covariance
+from fitline.inference.leverage import leverages
 from fitline.numeric import selection
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
@@ -71,11 +72,6 @@ def _smooth_root(residuals: Source, frame: Frame, loss: Loss) -> Floats:
     return _root(*residuals.reduce(measure, add_each))
 
 
-def _leverages(frame: Frame, block: Block, counts: bool) -> Floats:
-    """Each row's say in its own fitted value. With counts, that of one repeat."""
-    return frame.leverages(block) if counts else weighted(block, frame.leverages(block))
-
-
 def _has_weak_direction(matrix: Floats) -> bool:
     values = np.linalg.eigvalsh(matrix)
     return bool(values[0] < 0.2 * np.median(values) or values[-1] > 5 * np.median(values))
@@ -97,7 +93,7 @@ def _huber_root(residuals: Source, frame: Frame, k: float, scale: float, rows: i
     if rows <= _FEW_ROWS or _has_weak_direction(meat):
         # A row pulls the fit toward itself, which hides its leverage's share of a usual variance.
         hidden = residuals.reduce(
-            lambda block: frame.gram(block, weighted(block, _leverages(frame, block, counts)))
+            lambda block: frame.gram(block, weighted(block, leverages(frame.basis, block, counts)))
         )
         meat = meat + hidden * (meat.trace() / (len(meat) - hidden.trace()))
     return _root(bread, meat)
@@ -172,7 +168,7 @@ class _Window:
 
         def measure(block: Block) -> tuple[Floats, Floats, float]:
             heights = self._kernel(block.y) * np.where(np.abs(block.y) <= self.noise, tie_share, 1)
-            rarity = (2 * _leverages(self.frame, block, self.counts) / self.share) ** 2
+            rarity = (2 * leverages(self.frame.basis, block, self.counts) / self.share) ** 2
             borrowed = rarity / (1 + rarity)
             return (
                 self.frame.gram(block, weighted(block, heights * (1 - borrowed))),

@@ -14,6 +14,9 @@ from fitline.numeric.kernels import (
     compiled,
     fill_tile,
     new_tile,
+    padded,
+    row_weights,
+    symmetric,
 )
 
 if TYPE_CHECKING:
@@ -30,14 +33,13 @@ def products(scores: "Scores", block: Block, power: float) -> Floats | None:
     mixes[rank, 0] = 0.0
     level = line.level + (basis.center - line.center) @ line.coef[1:]
     ends = mixes.shape[1] - np.argmax(mixes[:, ::-1] != 0, axis=1)
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
-    columns, gram = Columns(block), np.zeros((-(-(rank + 1) // 12) * 12,) * 2)
+    weights = row_weights(block)
+    columns, gram = Columns(block), np.zeros((padded(rank + 1),) * 2)
     shift = np.concatenate(([0.0], basis.center, [level]))
     most = _add_products(
         columns.table, shift, len(block), mixes, ends, weights, scores.counts, power, gram
     )
-    upper = np.triu(gram[:rank, :rank])
-    return None if power and most >= FULL_LEVERAGE else upper + np.triu(upper, 1).T
+    return None if power and most >= FULL_LEVERAGE else symmetric(gram, rank)
 
 
 @compiled

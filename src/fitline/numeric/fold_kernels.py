@@ -14,6 +14,9 @@ from fitline.numeric.kernels import (
     compiled,
     fill_tile,
     new_tile,
+    padded,
+    row_weights,
+    symmetric,
 )
 
 
@@ -22,13 +25,11 @@ def cross_products(
 ) -> list[tuple[Floats, Floats, Floats]]:
     """`moments.cross_products` of each fold of a block without label terms."""
     columns, size = Columns(block), len(shift)
-    padded = -(-size // 12) * 12
-    grams = np.zeros((folds, padded, padded))
+    grams = np.zeros((folds, padded(size), padded(size)))
     lows, highs = np.full((folds, size), np.inf), np.full((folds, size), -np.inf)
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
+    weights = row_weights(block)
     _deal(columns.table, shift, fold_of_row.astype(np.uint32), weights, grams, lows, highs)
-    upper = np.triu(grams[:, :size, :size])
-    return list(zip(upper + np.triu(upper, 1).mT, lows + shift, highs + shift, strict=True))
+    return list(zip(symmetric(grams, size), lows + shift, highs + shift, strict=True))
 
 
 @compiled
@@ -42,9 +43,9 @@ def _deal(
     highs: Floats,
 ) -> None:
     """Deal rows to a tile for each fold, and add up a tile whenever it is full."""
-    size, padded = len(shift), grams.shape[1]
+    size, width = len(shift), grams.shape[1]
     tile, unused, filled = new_tile(size), np.zeros(size), np.zeros(len(grams), np.int64)
-    tiles = new_tile(len(grams) * padded).reshape(len(grams), padded, tile.shape[1])
+    tiles = new_tile(len(grams) * width).reshape(len(grams), width, tile.shape[1])
     for start in range(0, len(folds), TILE_ROWS):
         count = min(TILE_ROWS, len(folds) - start)
         fill_tile(table, start, count, shift, unused, unused, tile)

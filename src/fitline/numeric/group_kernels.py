@@ -5,7 +5,7 @@ import numpy as np
 from fitline.numeric import simd
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
-from fitline.numeric.kernels import TILE_ROWS, Columns, compiled, new_tile, read_column
+from fitline.numeric.kernels import TILE_ROWS, Columns, compiled, new_tile, read_column, row_weights
 
 _CACHE_BYTES = 2**22
 
@@ -13,7 +13,7 @@ _CACHE_BYTES = 2**22
 def group_products(block: Block, codes: Ints, groups: int) -> tuple[Ints, Floats, Floats]:
     """Each group's count, first row, and products about that row. For blocks without labels."""
     columns, size = Columns(block), block.width + 2
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
+    weights = row_weights(block)
     # Rows come in any order, so all that a group needs stands together, in a few cache lines.
     records = np.zeros((groups, size + size * (size + 1) // 2))
     _accumulate(columns.table, np.require(codes, "i8", ["C", "W"]), weights, records)

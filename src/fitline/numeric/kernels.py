@@ -58,19 +58,33 @@ def _readable(array: np.ndarray) -> np.ndarray:
     return array if usable else array.astype(np.float64)
 
 
+def row_weights(block: Block) -> Floats:
+    """The weights as the loops take them: empty where there are none."""
+    return np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
+
+
+def padded(size: int) -> int:
+    """The size that `add_tile_products` needs its tile and Gram matrix to have."""
+    return -(-size // 12) * 12
+
+
+def symmetric(gram: Floats, size: int) -> Floats:
+    """The whole matrix, or stack of them, from the padded upper triangle that the loops fill."""
+    upper = np.triu(gram[..., :size, :size])
+    return upper + np.triu(upper, 1).mT
+
+
 def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Products of [1, dense, y] - shift with themselves and the label columns, and ranges."""
     columns, size = Columns(block), len(shift)
-    padded = -(-size // 12) * 12
-    gram = np.zeros((padded, padded))
+    gram = np.zeros((padded(size), padded(size)))
     by_code = np.zeros((block.width + 1 if block.coded else 0, size))
     low, high = np.full(size, np.inf), np.full(size, -np.inf)
     low[0] = high[0] = 1.0
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
+    weights = row_weights(block)
     codes, values = coded_arrays(block)
     _accumulate(columns.table, shift, len(block), weights, codes, values, gram, by_code, low, high)
-    upper = np.triu(gram[:size, :size])
-    return upper + np.triu(upper, 1).T, by_code, low, high
+    return symmetric(gram, size), by_code, low, high
 
 
 def times(block: Block, center: Floats, coef: Floats) -> Floats:

@@ -5,13 +5,20 @@ import numpy as np
 from fitline.numeric import simd
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
-from fitline.numeric.kernels import TILE_ROWS, Columns, compiled_in_order, fill_tile, new_tile
+from fitline.numeric.kernels import (
+    TILE_ROWS,
+    Columns,
+    compiled_in_order,
+    fill_tile,
+    new_tile,
+    row_weights,
+)
 
 
 def gram_times(block: Block, directions: Floats) -> tuple[Floats, Floats]:
     """The high and low parts of `precise.gram_times`, as partial sums along the last axis."""
     columns, (high, low) = Columns(block), np.zeros((2, *directions.shape, TILE_ROWS))
-    weights = np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
+    weights = row_weights(block)
     _accumulate(columns.table, len(block), weights, np.ascontiguousarray(directions), high, low)
     return high, low
 

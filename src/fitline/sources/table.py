@@ -106,9 +106,8 @@ class TableSource(PlannedSource):
         for factor, reason in needs:
             for name in factor.columns:
                 if plan.types[name] == "label":
-                    self.rows.settle(
-                        {name: None}
-                    )  # Names the cell, if a few dirty ones are to blame.
+                    # This names the cell, if a few dirty ones are to blame.
+                    self.rows.settle({name: None})
                     role = "The target " if factor is target else ""
                     raise FitlineError(f"{role}'{name}' holds text, not numbers. {reason}")
 
