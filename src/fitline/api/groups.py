@@ -53,10 +53,12 @@ def fit_each(formula: str, data: Any, by: str | Sequence[str], settings: Setting
     if source.respell_long_keys(moments.keys):
         moments = source.first_pass(GroupMoments.of)
     spelled = moments.keys
-    unused = source.every_key() if source.tally.dropped else spelled.clear()
-    every, merges = source.tidied(pl.concat([spelled, unused], how="vertical_relaxed"))
-    keys, found = _solve(source, moments, every[: spelled.height])
-    if unused.height:
+    every = spelled
+    if source.tally.dropped:  # A group that lost all its rows is still reported.
+        every = pl.concat([spelled, source.every_key()], how="vertical_relaxed")
+    every, merges = source.tidied(every)
+    keys, found = _solve(source, moments, every.head(spelled.height))
+    if source.tally.dropped:
         keys = keys.cast(every.schema)
         keys = pl.concat([keys, every.unique().join(keys, on=keys.columns, how="anti")])
     table, noted = group_table.table(source.plan, source.typed(keys), found)

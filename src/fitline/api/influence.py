@@ -12,9 +12,9 @@ from fitline.design.piece import Piece
 from fitline.errors import FitlineError, warn
 from fitline.inference.error_kinds import CLUSTERED_BY
 from fitline.inference.fitted import Fitted
-from fitline.inference.leverage import FULL_LEVERAGE, leverages, studentized
 from fitline.numeric.arrays import Floats, to_host
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import FULL_LEVERAGE, leverages, studentized
 from fitline.numeric.losses import Squared
 from fitline.numeric.threads import ordered_map
 from fitline.sources.arrays import as_column, split

@@ -18,7 +18,7 @@ from fitline.errors import FitlineError, counted, listed, nearest, warn
 from fitline.inference import extrapolation, ranges
 from fitline.inference.fitted import Fitted
 from fitline.inference.ranges import Interval
-from fitline.numeric.arrays import Array, Floats, Mask, namespace, to_host
+from fitline.numeric.arrays import Array, Floats, Ints, Mask, namespace, to_host
 from fitline.numeric.block import Block
 from fitline.numeric.source import Result
 from fitline.numeric.threads import ordered_map
@@ -106,8 +106,8 @@ def predict_rows(fitted: Fitted, interval: Interval | None, rows: NewRows) -> Pr
         lower, upper = ranges.bounds(fitted, rows.block, fit, length, interval)
         columns = {"prediction": in_units(fit), "lower": in_units(lower), "upper": in_units(upper)}
         doubts = extrapolation.notes(fitted, rows.block, columns["prediction"], length)
-        notes = [(where, f"Not predicted: {why}.") for where, why in faults]
-        notes += [(where & ~np.isnan(fit), note) for where, note in doubts]
+        notes = [(np.flatnonzero(where), f"Not predicted: {why}.") for where, why in faults]
+        notes += [(at[~np.isnan(fit[at])], note) for at, note in doubts]
     series = [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
     return Predicted(pl.DataFrame([*series, _note_column(len(fit), notes)]), failures)
 
@@ -128,17 +128,17 @@ def _blanked(fit: Array, faults: list[tuple[Mask, str]]) -> tuple[Array, list[tu
     return fit, faults
 
 
-def _note_column(count: int, notes: list[tuple[Mask, str]]) -> pl.Series:
+def _note_column(count: int, notes: list[tuple[Ints, str]]) -> pl.Series:
     """Each row's notes, joined. Only the distinct combinations are built as text."""
     texts, choice = [""], np.zeros(count, dtype=np.uint32)
     for where, note in notes:
-        if where.any():
+        if len(where):
             before, renumbered = np.unique(choice[where], return_inverse=True)
             choice[where] = len(texts) + renumbered
             texts += [f"{texts[old]} {note}".lstrip() for old in before]
     if len(texts) == 1:
         return pl.Series("note", dtype=pl.String).clear(count)
-    return pl.Series("note", [None, *texts[1:]], dtype=pl.String).gather(choice)
+    return pl.Series("note", [None, *texts[1:]], dtype=pl.String)[pl.Series(choice)]
 
 
 def columns_to_read(

@@ -14,17 +14,12 @@ from fitline.design.plan import Parts, Plan
 from fitline.formula import Binary, Call, Factor, Number, Term
 from fitline.numeric.arrays import Array, Ints
 from fitline.numeric.block import Block, Coded
-from fitline.numeric.group_keys import encode_labels
+from fitline.spellings import encode_labels
 from fitline.tables import match_level
 
 
 def encode(labels: pl.Series) -> tuple[tuple[str, ...], Ints]:
     """The spellings in a column, sorted, and each row's index among them; -1 for a gap."""
-    if len(labels) <= 64:  # A Polars query would cost more than the whole job.
-        cells = labels.to_list()
-        spellings = sorted({cell for cell in cells if cell is not None})
-        index = {spelling: code for code, spelling in enumerate(spellings)}
-        return tuple(spellings), np.array([index.get(cell, -1) for cell in cells], dtype=np.int32)
     distinct, codes = encode_labels(labels)
     return tuple(distinct.to_list()), codes
 

@@ -184,13 +184,16 @@ def _sorted_levels(levels: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(by_letter, key=float) if is_number else by_letter)
 
 
-def units_of(kinds: Mapping[str, Kind]) -> dict[str, str]:
-    return {name: kind.unit for name, kind in kinds.items() if kind.unit}
-
-
 def removal_advice(term: Term) -> str:
     name = ":".join(factor.source for factor in term)
     return f"If it is an ID, leave it out of the formula, as in: y ~ . - {name}"
+
+
+@lru_cache(maxsize=32)
+def plan_for_table(formula: Formula, kinds: tuple[tuple[str, Kind], ...]) -> Plan:
+    """A plan that has learned nothing yet."""
+    types = {name: kind.type for name, kind in kinds}
+    return Plan(formula, types, {name: kind.unit for name, kind in kinds if kind.unit})
 
 
 @lru_cache(maxsize=32)

@@ -144,6 +144,7 @@ def training_block(piece: Piece, plan: Plan, rules: RowRules, checked: bool) -> 
     block = build.build(plan, piece, codes, build.factor_values(plan, piece, target))
     if checked:
         _refuse_undefined(piece, plan, block)
+    block = block.compact()
     extras: dict[str, Any] = {"tags": rules.tags_of(piece)} if rules.tags else {}
     if rules.weights is not None:
         extras["weights"] = np.asarray(piece.columns[rules.key(WEIGHTS)], dtype=np.float64)

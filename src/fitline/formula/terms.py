@@ -87,15 +87,15 @@ class Factor:
         # Plans look factors up many times, and most are plain columns.
         return hash(getattr(self.expression, "name", self.expression))
 
-    @property
+    @cached_property
     def column(self) -> str | None:
         """The column's name, if the factor is a column with nothing computed from it."""
         is_plain = self.degree == 1
         return self.expression.name if isinstance(self.expression, Column) and is_plain else None
 
-    @property
-    def columns(self) -> list[str]:
-        return [part.name for part in walk(self.expression) if isinstance(part, Column)]
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(part.name for part in walk(self.expression) if isinstance(part, Column))
 
     @property
     def name(self) -> str:

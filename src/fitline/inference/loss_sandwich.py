@@ -11,10 +11,10 @@ from statistics import NormalDist
 import numpy as np
 
 from fitline.inference.covariance import Covariance
-from fitline.inference.leverage import leverages
 from fitline.numeric import selection
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import leverages
 from fitline.numeric.losses import Absolute, Huber, Loss, Quantile
 from fitline.numeric.products import Frame, residuals_of, sampled_residuals, standardised, weighted
 from fitline.numeric.sampling import Sample

@@ -10,10 +10,10 @@ from functools import reduce
 
 import numpy as np
 
-from fitline.inference.leverage import runs
 from fitline.inference.scores import Scores
 from fitline.numeric.arrays import Array, Floats, namespace, to_host
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import runs
 from fitline.numeric.source import Source
 
 

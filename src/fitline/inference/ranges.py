@@ -1,6 +1,6 @@
 """Predictions for a block of new rows, with their ranges and warnings of extrapolation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from fitline.errors import FitlineError
 from fitline.inference.covariance import Covariance
 from fitline.inference.distributions import checked_level, critical_t
 from fitline.inference.fitted import Fitted
-from fitline.inference.leverage import runs
 from fitline.numeric.arrays import Floats, row_norms
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import runs, squared_lengths
 from fitline.numeric.losses import Squared
 
 
@@ -46,9 +46,16 @@ def lengths(fitted: Fitted, block: Block, root: Floats | None = None) -> Floats:
     basis = fitted.solution.basis
     if basis is None:
         return np.zeros(len(block))
-    transform = basis.transform if root is None else basis.transform @ root
-    parts = runs(block, transform.shape[1])
-    return np.concatenate([row_norms(part.times(transform, basis.center)) for part in parts])
+    if root is not None:
+        basis = replace(basis, transform=basis.transform @ root)
+    with np.errstate(over="ignore"):
+        squares = squared_lengths(basis, block)
+    extreme = np.flatnonzero((squares < 1e-250) | (squares > 1e250))
+    found = np.sqrt(squares, out=squares)
+    if len(extreme):
+        parts = runs(block.take(extreme), basis.rank)
+        found[extreme] = np.concatenate([row_norms(basis.rows(part)) for part in parts])
+    return found
 
 
 def bounds(

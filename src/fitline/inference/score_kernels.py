@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fitline.inference.leverage import FULL_LEVERAGE
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.block import Block
 from fitline.numeric.kernels import (
@@ -18,6 +17,8 @@ from fitline.numeric.kernels import (
     row_weights,
     symmetric,
 )
+from fitline.numeric.leverage import FULL_LEVERAGE
+from fitline.numeric.row_kernels import as_mixes, mix
 
 if TYPE_CHECKING:
     from fitline.inference.scores import Scores
@@ -26,13 +27,12 @@ if TYPE_CHECKING:
 def products(scores: "Scores", block: Block, power: float) -> Floats | None:
     """`Scores.products` of a block without label terms; None if a row has leverage 1."""
     basis, line, rank = scores.basis, scores.line, scores.basis.rank
-    # Each row of `mixes` combines [1, X - center, y]: into a column of U, and lastly the residual.
-    mixes = np.zeros((rank + 1, -(-(block.width + 2) // 4) * 4))
-    mixes[:rank, : block.width + 1] = basis.transform.T
-    mixes[rank, : block.width + 2] = np.append(-line.coef, 1.0) / scores.unit
-    mixes[rank, 0] = 0.0
+    # The mixes combine [1, X - center, y]: into each column of U, and lastly the residual.
+    matrix = np.zeros((block.width + 2, rank + 1))
+    matrix[:-1, :rank] = basis.transform
+    matrix[1:, rank] = np.append(-line.coef[1:], 1.0) / scores.unit
+    mixes, ends = as_mixes(matrix)
     level = line.level + (basis.center - line.center) @ line.coef[1:]
-    ends = mixes.shape[1] - np.argmax(mixes[:, ::-1] != 0, axis=1)
     weights = row_weights(block)
     columns, gram = Columns(block), np.zeros((padded(rank + 1),) * 2)
     shift = np.concatenate(([0.0], basis.center, [level]))
@@ -40,16 +40,6 @@ def products(scores: "Scores", block: Block, power: float) -> Floats | None:
         columns.table, shift, len(block), mixes, ends, weights, scores.counts, power, gram
     )
     return None if power and most >= FULL_LEVERAGE else symmetric(gram, rank)
-
-
-@compiled
-def _mix(tile: Floats, mix: Floats, end: int, count: int, out: Floats) -> None:
-    out[:] = 0.0
-    for j in range(0, end, 4):
-        a, b, c, d = mix[j], mix[j + 1], mix[j + 2], mix[j + 3]
-        w, x, y, z = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
-        for row in range(count):
-            out[row] += a * w[row] + b * x[row] + c * y[row] + d * z[row]
 
 
 @compiled
@@ -72,7 +62,7 @@ def _add_products(
         count, leverage[:] = min(TILE_ROWS, total - start), 0.0
         fill_tile(table, start, count, shift, unused, unused, tile)
         for k in range(rank + 1):
-            _mix(tile, mixes[k], ends[k], count, mixed[k])
+            mix(tile, mixes[k], ends[k], count, mixed[k])
         for k in range(rank if power else 0):
             for row in range(count):
                 leverage[row] += mixed[k, row] ** 2

@@ -4,12 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.inference.leverage import FULL_LEVERAGE, leverage_of, runs
 from fitline.numeric.arrays import Array, Floats, namespace, row_norms, to_host
 from fitline.numeric.basis import Basis, Line
 from fitline.numeric.block import Block
-
-_KERNEL_COLUMNS = 96  # From here on BLAS is as fast.
+from fitline.numeric.leverage import FULL_LEVERAGE, MIXED_COLUMNS, as_leverages, runs
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Scores:
         """
         rank, block = self.basis.rank, replace(block, tags={})
         products, pull, pinned = np.zeros((rank, rank)), np.zeros(block.width + 1), 0
-        if block.is_compiled and not block.coded and block.width <= _KERNEL_COLUMNS:
+        if block.is_compiled and not block.coded and block.width <= MIXED_COLUMNS:
             from fitline.inference import score_kernels
 
             if (found := score_kernels.products(self, block, power)) is not None:
@@ -43,7 +41,7 @@ class Scores:
             if run.weights is not None:
                 factors *= xp.sqrt(run.weights) if self.counts else run.weights
             if power:
-                leverage = leverage_of(rows, run.weights, self.counts)
+                leverage = as_leverages(xp.vecdot(rows, rows), run.weights, self.counts)
                 is_full = leverage >= FULL_LEVERAGE
                 factors /= xp.where(is_full, xp.full_like(leverage, np.inf), 1 - leverage) ** power
                 if xp.any(is_full):

@@ -65,6 +65,8 @@ class Block:
         def joined(arrays: Sequence[Any]) -> Any:
             return None if arrays[0] is None else np.concatenate(arrays)
 
+        if len({len(block.dense) for block in blocks}) > 1:
+            blocks = [block._in_one_matrix() for block in blocks]
         return replace(
             blocks[0],
             dense=tuple(map(joined, zip(*(block.dense for block in blocks), strict=True))),
@@ -124,6 +126,15 @@ class Block:
         return Block(
             (dense,), self.dense_at, self.width, y, self.rows, weights, self.coded, {}, self.powers
         )
+
+    def compact(self) -> "Block":
+        """With its columns in one matrix, if they are so short that each call costs more."""
+        is_short = len(self.dense) > 1 and len(self) * len(self.dense_at) <= CACHE_CELLS
+        return self._in_one_matrix() if is_short else self
+
+    def _in_one_matrix(self) -> "Block":
+        columns = np.concatenate([piece.T for piece in self.dense], dtype=np.float64)
+        return replace(self, dense=(columns.T,))
 
     def recoded(self, columns: Ints, width: int) -> "Block":
         """The same rows, with augmented column j moved to `columns[j]`."""
@@ -197,7 +208,9 @@ class Block:
         """[1, X - center] @ coef, for an augmented vector or a matrix of them."""
         if self._is_small_matrix():
             matrix = self.dense[0] - (np.zeros(self.width) if center is None else center)
-            return matrix.dot(coef[1:]) + coef[0]
+            product = matrix.dot(coef[1:])
+            product += coef[0]
+            return product
         shift = None if center is None else np.concatenate(([0.0], center, [0.0]))
         on_tile = np.concatenate((coef[:1], coef[self.dense_at]))
         if shift is not None and self.coded:

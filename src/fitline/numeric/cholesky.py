@@ -7,6 +7,7 @@ import numpy as np
 from fitline.numeric.arrays import Floats
 
 _LAPACK_SIZE = 48
+_PANEL = 192
 
 
 def inverse_root(gram: Floats, floors: Floats) -> Floats:
@@ -14,19 +15,35 @@ def inverse_root(gram: Floats, floors: Floats) -> Floats:
 
     Columns are taken in order. The row and the column of one that is left out are zero.
     """
+    inverse = np.zeros(gram.shape)
+    _invert(gram, floors, inverse)
+    return inverse
+
+
+def _invert(gram: Floats, floors: Floats, inverse: Floats) -> None:
     size = len(gram)
     if size <= _LAPACK_SIZE:
         with suppress(np.linalg.LinAlgError):
             root = np.linalg.cholesky(gram, upper=True)
             if np.count_nonzero(root.diagonal() ** 2 > floors) == size:
-                return np.linalg.inv(root)
+                inverse[:] = np.linalg.inv(root)
+                return
         if size == 1:
-            return np.zeros((1, 1))
-    half = size // 2
-    first = inverse_root(gram[:half, :half], floors[:half])
-    shared = first.T @ gram[:half, half:]
-    second = inverse_root(gram[half:, half:] - shared.T @ shared, floors[half:])
-    inverse = np.zeros((size, size))
-    inverse[:half, :half], inverse[half:, half:] = first, second
-    inverse[:half, half:] = first @ (shared @ -second)
-    return inverse
+            return
+    top, rest = slice(size // 2), slice(size // 2, size)
+    first, corner, second = inverse[top, top], inverse[top, rest], inverse[rest, rest]
+    _invert(gram[top, top], floors[top], first)
+    shared = np.empty(corner.shape)
+    for panel in _panels(len(first)):
+        np.matmul(first[: panel.stop, panel].T, gram[top, rest][: panel.stop], out=shared[panel])
+    left = shared.T @ shared
+    _invert(np.subtract(gram[rest, rest], left, out=left), floors[rest], second)
+    for panel in _panels(len(second)):
+        np.matmul(shared[:, : panel.stop], -second[: panel.stop, panel], out=corner[:, panel])
+    for panel in _panels(len(first)):
+        corner[panel] = first[panel, panel.start :] @ corner[panel.start :]
+
+
+def _panels(size: int) -> list[slice]:
+    """A product by panels skips most of a triangle's zeros."""
+    return [slice(start, start + _PANEL) for start in range(0, size, _PANEL)]

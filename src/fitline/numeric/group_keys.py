@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from fitline.numeric.arrays import Ints
+from fitline.spellings import encode_labels
 
 
 def encode(columns: Sequence[pl.Series]) -> tuple[pl.DataFrame, Ints]:
@@ -36,20 +37,6 @@ def _encode_column(column: pl.Series) -> tuple[pl.Series, Ints]:
     distinct = column.unique().sort()
     indices = pl.int_range(len(distinct), eager=True)
     return distinct, column.replace_strict(distinct, indices).cast(pl.Int64).to_numpy()
-
-
-def encode_labels(labels: pl.Series) -> tuple[pl.Series, Ints]:
-    """The distinct spellings, sorted, and each row's index among them; -1 for a gap."""
-    if not isinstance(labels.dtype, pl.Categorical | pl.Enum):
-        labels = labels.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    distinct = labels.unique().drop_nulls()
-    spellings, own = distinct.cast(pl.String), distinct.to_physical().to_numpy()
-    order, gap = spellings.arg_sort(), 1 + int(own.max(initial=0))
-    codes = np.full(gap + 1, -1, dtype=np.int32)
-    codes[own[order.to_numpy()]] = np.arange(len(own))
-    physical = labels.to_physical()
-    physical = physical.cast(pl.UInt32).fill_null(gap) if labels.null_count() else physical
-    return spellings.gather(order), codes.take(physical.to_numpy())
 
 
 def locate(columns: Sequence[pl.Series], keys: pl.DataFrame) -> tuple[Ints, Ints]:

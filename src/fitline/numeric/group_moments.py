@@ -4,8 +4,9 @@ The last axis of every array runs over the groups, so NumPy works along it.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -86,7 +87,7 @@ class GroupMoments:
         with np.errstate(all="ignore"):
             gap, sums = self.shift - shift, self.products[:size]
             products[:size] = sums + gap * sums[0]
-            for cell, (i, j) in enumerate(zip(*np.triu_indices(size), strict=True)):
+            for cell, (i, j) in enumerate(_pairs(size)):
                 if i:
                     np.add(
                         self.products[cell], gap[i] * products[j] + sums[i] * gap[j], products[cell]
@@ -144,6 +145,11 @@ def _merged(
     return GroupMoments(keys, count, shift, products, mass)
 
 
+def _pairs(size: int) -> list[tuple[int, int]]:
+    """The entries of a packed upper triangle, in order."""
+    return list(combinations_with_replacement(range(size), 2))
+
+
 @cache
 def packing(size: int) -> Ints:
     """Where each entry of a symmetric matrix stands in its packed upper triangle."""
@@ -167,16 +173,17 @@ def _written_out(block: Block) -> Floats:
 
 
 def _in_numpy(block: Block, codes: Ints, groups: int) -> tuple[Floats, Floats]:
-    size = block.width + 2
+    block, pairs = replace(block, tags={}), _pairs(block.width + 2)
     shift = _written_out(block.take(group_keys.first_rows(codes, groups)))
     shift[0] = 0.0
-    products = np.zeros((size * (size + 1) // 2, groups))
+    products = np.zeros((len(pairs), groups))
     with np.errstate(all="ignore"):  # Gaps and overflow are found from the result.
         for rows, columns in expanded(block):
-            columns -= shift.take(codes[rows], axis=1)
+            own = codes[rows]
+            columns -= shift.take(own, axis=1)
             weighted = columns if block.weights is None else columns * block.weights[rows]
-            for total, i, j in zip(products, *np.triu_indices(size), strict=True):
-                total += np.bincount(codes[rows], weighted[i] * columns[j], groups)
+            for total, (i, j) in zip(products, pairs, strict=True):
+                total += np.bincount(own, weighted[i] * columns[j], groups)
     return shift, products
 
 

@@ -1,6 +1,5 @@
 """Sums over a block's rows, in the coordinates where the design is orthonormal."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +7,14 @@ import numpy as np
 from fitline.numeric.arrays import EPSILON, Floats
 from fitline.numeric.basis import Basis, Line
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import runs
 from fitline.numeric.moments import cross_products
 from fitline.numeric.sampling import Sample
 from fitline.numeric.selection import typical_size
 from fitline.numeric.source import Blocks, Source
 from fitline.numeric.survey import Survey
 
-_RUN_CELLS = 2**18
+_FEW_CELLS = 2**16
 _MOST_GROWTH = 1e3  # Beyond this, cross-products of the raw columns lose too many digits.
 
 
@@ -46,17 +46,10 @@ class Frame:
         """U' values."""
         return block.transposed_times(values, self.basis.center) @ self.basis.transform
 
-    def leverages(self, block: Block) -> Floats:
-        """The squared length of each row of U."""
-        squares = np.empty(len(block))
-        for run, rows in self._runs(block):
-            squares[run] = np.einsum("ij,ij->i", rows, rows)
-        return squares
-
     def gram(self, block: Block, weights: Floats) -> Floats:
         """U' diag(weights) U, for weights that are not negative."""
         rank, transform = self.basis.rank, self.basis.transform
-        if len(block) * rank > _RUN_CELLS // 4 and self._is_well_conditioned():
+        if len(block) * rank > _FEW_CELLS and self._is_well_conditioned():
             center = np.concatenate(([0.0], self.basis.center, [0.0]))
             shift = np.zeros_like(center)
             shift[block.dense_at] = center[block.dense_at]
@@ -65,20 +58,15 @@ class Frame:
             products = cross_products(replace(block, weights=weights), shift)[0]
             return shifted.T @ products[:-1, :-1] @ shifted
         gram = np.zeros((rank, rank))
-        for run, rows in self._runs(block):
-            gram += (rows.T * weights[run]) @ rows
+        for run in runs(replace(block, weights=weights), rank):
+            rows = self.basis.rows(run)
+            gram += (rows.T * run.weights) @ rows
         return gram
 
     def _is_well_conditioned(self) -> bool:
         growth = self.sizes @ np.abs(self.basis.transform)
         is_in_range = self.sizes.max() < 1e100 and self.sizes[self.sizes > 0].min() > 1e-100
         return bool(is_in_range and growth.max() < _MOST_GROWTH * growth.min())
-
-    def _runs(self, block: Block) -> Iterator[tuple[slice, Floats]]:
-        size = max(_RUN_CELLS // max(self.basis.rank, 1), 256)
-        for start in range(0, len(block), size):
-            run = slice(start, start + size)
-            yield run, self.basis.rows(block if len(block) <= size else block.take(run))
 
 
 def residuals_of(source: Source, line: Line) -> Source:

@@ -36,17 +36,22 @@ def table(plan: Plan, keys: pl.DataFrame, found: Found) -> tuple[pl.DataFrame, i
         coef, errors = np.hstack((coef, nothing)), np.hstack((errors, nothing))
         notes = notes.extend_constant(_NO_ROWS, empty)
 
-    order = keys.with_row_index(COLUMNS[0]).sort(keys.columns)[COLUMNS[0]].to_numpy()
-    each = pl.Series(np.repeat(order, len(names)))
-    terms = np.tile(np.arange(len(names), dtype=np.uint32), len(order))
-    columns = (
-        pl.Series(names, dtype=pl.String).gather(terms),
-        coef.T.take(order, axis=0).ravel(),
-        errors.T.take(order, axis=0).ravel(),
-        notes.gather(each),
-    )
-    fits = pl.DataFrame(dict(zip(COLUMNS, columns, strict=True)), nan_to_null=True)
-    return keys[each].hstack(fits), len(notes) - notes.null_count()
+    order = _order(keys)
+    groups = pl.Series(order.repeat(len(names)))
+    terms = pl.Series(np.tile(np.arange(len(names), dtype=np.uint32), len(order)))
+    fits = [
+        pl.Series("term", names, pl.String)[terms],
+        pl.Series("coef", coef.T.take(order, axis=0).ravel(), nan_to_null=True),
+        pl.Series("std_err", errors.T.take(order, axis=0).ravel(), nan_to_null=True),
+        notes[groups],
+    ]
+    return keys[groups].hstack(fits), len(notes) - notes.null_count()
+
+
+def _order(keys: pl.DataFrame) -> Ints:
+    if keys.width == 1:  # A query would take a tenth of a small job.
+        return keys.to_series().arg_sort().to_numpy()
+    return keys.with_row_index(COLUMNS[0]).sort(keys.columns)[COLUMNS[0]].to_numpy()
 
 
 def _notes(names: list[str], dropped: Mask, references: Mask, too_few: Ints) -> pl.Series:
@@ -61,7 +66,7 @@ def _notes(names: list[str], dropped: Mask, references: Mask, too_few: Ints) -> 
         for group in noted[group_keys.first_rows(codes, kinds.height)]:
             texts.append(_note(names, dropped[:, group], references[:, group], too_few[group]))
         choice[noted] = codes + 1
-    return pl.Series(texts, dtype=pl.String).gather(choice)
+    return pl.Series("note", texts, pl.String)[pl.Series(choice)]
 
 
 def _note(names: list[str], dropped: Mask, references: Mask, too_few: int) -> str:

@@ -101,7 +101,7 @@ class _System:
         )
         self.kept = root.diagonal() > 0
         self.dependent = ~self.kept & (noise_floor >= rounding_floor)
-        self.growth = self.mass[:-1].dot(root * root)
+        self.growth = np.einsum("i,ij,ij->j", self.mass[:-1], root, root)
         self.explained = self.gram[:-1, -1].dot(root)
         self.residual_squares = max(
             float(self.gram[-1, -1] - self.explained.dot(self.explained)), 0.0

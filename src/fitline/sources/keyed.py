@@ -62,7 +62,7 @@ class KeyedSource(TableSource):
         notes: list[str] = []
         for name, column in zip(self.by, keys.get_columns(), strict=True):
             if column.dtype == pl.String:
-                levels, merges = _merged(name, column.unique().to_list())
+                levels, merges = _merged(name, column.to_list())
                 notes += merges
                 if any(spelling != level for spelling, level in levels.items()):
                     keys = keys.with_columns(column.replace(levels))

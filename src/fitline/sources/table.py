@@ -3,11 +3,11 @@
 import operator
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Generic, NamedTuple
 
 from fitline.design.piece import Piece
-from fitline.design.plan import Plan, removal_advice, units_of
+from fitline.design.plan import Plan, plan_for_table, removal_advice
 from fitline.design.tally import Tally
 from fitline.design.training import WEIGHTS, RowRules, training_block, usable_rows
 from fitline.errors import FitlineError, listed
@@ -18,7 +18,7 @@ from fitline.numeric.source import Result, Summary
 from fitline.sources import learning
 from fitline.sources.planned import PlannedSource
 from fitline.sources.rows import Rows
-from fitline.tables import Kind
+from fitline.tables import Kind, find_column
 
 _ID_ROLES = ("cluster", "fold")
 _ID_ROWS = 50  # With this many rows, a different label on each one is no accident.
@@ -42,9 +42,7 @@ class TableSource(PlannedSource):
     def _parsed(self, left_out: Collection[str]) -> Formula:
         table = self.rows.table
         unused = {*left_out, *table.row_numbers, *self.rules.columns}
-        formula = parse(
-            self._text, [name for name in table.names if name not in unused], table.find
-        )
+        formula = _formula(self._text, tuple(table.names), frozenset(unused), table.name)
         if not (formula.terms or self._allows_intercept):
             raise FitlineError("There is no term and no intercept: nothing is left to fit.")
         return formula if self._allows_intercept else replace(formula, intercept=False)
@@ -66,15 +64,13 @@ class TableSource(PlannedSource):
 
     def _first_pass(self, statistic: Callable[[Block], Summary], kinds: dict[str, Kind]) -> Summary:
         self.kinds, self.warnings = kinds, ()
-        plan = Plan(
-            self.formula, {name: kind.type for name, kind in kinds.items()}, units_of(kinds)
-        )
+        plan = plan_for_table(self.formula, tuple(kinds.items()))
         self._refuse_text(plan)
         reduce = partial(self.rows.reduce, kinds)
         if self.rules.missing == "fill":
             plan, self.warnings = learning.with_fills(plan, self.rules, reduce)
         plan = learning.with_constants(plan, self.rules, reduce)
-        plan = replace(plan, provisional=bool(plan.label_cases))
+        plan = replace(plan, provisional=True) if plan.label_cases else plan
         found = reduce(partial(_learn, statistic, plan, self.rules, self.in_memory), _join)
         self._trusting = found.is_clean
         self.plan, self.tally, summary = found.plan, found.tally, found.summary
@@ -153,6 +149,12 @@ class TableSource(PlannedSource):
             return super().reduce(function, merge)
         block_of = self._block_maker()
         return self.rows.reduce(self.kinds, lambda piece: function(block_of(piece)), merge)
+
+
+@lru_cache(maxsize=32)  # Small fits come in loops, where parsing would be a fifth of each.
+def _formula(text: str, names: tuple[str, ...], unused: frozenset[str], table: str) -> Formula:
+    columns = [name for name in names if name not in unused]
+    return parse(text, columns, partial(find_column, names=names, table=table))
 
 
 class _Found(NamedTuple, Generic[Summary]):

@@ -4,7 +4,7 @@
 `Table` joins the two.
 """
 
-from fitline.tables.cells.labels import match_level, merge_spellings
+from fitline.tables.cells.labels import find_column, match_level, merge_spellings
 from fitline.tables.census import Census
 from fitline.tables.opening import as_cell, open_table
 from fitline.tables.output import write_table
@@ -20,6 +20,7 @@ __all__ = [
     "Reading",
     "Table",
     "as_cell",
+    "find_column",
     "match_level",
     "merge_spellings",
     "open_table",

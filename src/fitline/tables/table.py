@@ -7,6 +7,7 @@ guess. If it fails, a census of every cell settles the kinds, so where a cell st
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import is_
 
 import polars as pl
 
@@ -121,16 +122,16 @@ class Table:
                 if source.parses_numbers and not keep_input and _is_bare(kind)
             }
             for block in source.blocks(columns, plain):
+                cells = {name: block.frame.get_column(own[name]) for name in kinds}
                 typed = {
-                    name: _typed(
-                        name, kind, block.frame.get_column(own[name]), block, source, labels
-                    )
+                    name: _typed(name, kind, cells[name], block, source, labels)
                     for name, kind in kinds.items()
                 }
+                is_same = list(typed) == columns and all(map(is_, typed.values(), cells.values()))
                 if not self.streamed:
                     self._confirm_labels(kinds, labels)
                 yield Batch(
-                    frame_from(typed, block.frame.height),
+                    block.frame if is_same else frame_from(typed, block.frame.height),
                     self._aligned(block.frame) if keep_input else None,
                     block.places,
                     block.notes + _notes(kinds),

@@ -5,9 +5,9 @@ import numpy as np
 from fitline.api.validation import scores
 from fitline.api.validation.scores import Totals
 from fitline.inference.fitted import Profile
-from fitline.inference.leverage import FULL_LEVERAGE, leverages
 from fitline.numeric.arrays import beside, namespace, to_host
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import FULL_LEVERAGE, leverages
 from fitline.numeric.moments import Moments
 from fitline.solvers import least_squares
 from fitline.sources.planned import PlannedSource

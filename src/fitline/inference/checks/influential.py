@@ -10,10 +10,10 @@ from fitline.errors import listed
 from fitline.inference import ranges
 from fitline.inference.checks.residuals import Residuals, is_clear, largest
 from fitline.inference.fitted import Fitted
-from fitline.inference.leverage import FULL_LEVERAGE, studentized
 from fitline.numeric.arrays import Floats
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import FULL_LEVERAGE, studentized
 from fitline.numeric.source import Source
 
 _SUSPECTS = 64

@@ -44,8 +44,8 @@ class Part(ABC):
         """The squared error, with each column multiplied by its factor."""
 
     @abstractmethod
-    def scatter_along(self, directions: Floats) -> Floats:
-        """For each row of `directions`, the squares of [X, y] @ direction about their mean."""
+    def scatter_about(self, slopes: Floats) -> Floats:
+        """For each row of `slopes`, the squares of its residuals about their mean."""
 
 
 class Summed(Part):
@@ -72,7 +72,8 @@ class Summed(Part):
             products += np.outer(self.mean * factors, self.mean * factors)
         return Tall(products)
 
-    def scatter_along(self, directions: Floats) -> Floats:
+    def scatter_about(self, slopes: Floats) -> Floats:
+        directions = np.column_stack((-slopes, np.ones(len(slopes))))
         return np.maximum(np.vecdot(directions @ self._moments.scatter, directions), 0.0)
 
 
@@ -98,6 +99,6 @@ class Listed(Part):
         rows = self._rows if centered else self._rows + self._roots * self.mean
         return Wide((rows * (factors / np.sqrt(self.weight))).T)
 
-    def scatter_along(self, directions: Floats) -> Floats:
-        values = directions @ self._rows.T
+    def scatter_about(self, slopes: Floats) -> Floats:
+        values = self._rows[:, -1] - slopes @ self._rows[:, :-1].T
         return np.vecdot(values, values)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fitline.numeric.arrays import EPSILON, Floats
-from fitline.solvers.penalised import newton
+from fitline.solvers.penalised import newton, proximal
 from fitline.solvers.penalised.newton import shrink
-from fitline.solvers.penalised.problems import Problem
+from fitline.solvers.penalised.problems import FEW_STRENGTHS, Problem
 from fitline.solvers.penalised.tableau import Tableau
 
 TOLERANCE = 1e-10  # The duality gap, as a share of the objective.
-_WORKING_SET_SPAN = 0.6  # One choice of columns serves until the strength falls to this share.
+_WORKING_SET_SPAN = 0.5  # One choice of columns serves until the strength falls to this share.
 
 
 class Certificate(NamedTuple):
@@ -54,9 +54,15 @@ def trace(problem: Problem, strengths: Floats, mix: float) -> tuple[Floats, Floa
 def _smooth_path(problem: Problem, strengths: Floats, mix: float) -> Floats:
     if mix == 0:
         return problem.ridge_path(strengths)
-    fits = [np.zeros(len(problem.lengths))]
-    for a in strengths:
-        fits.append(newton.minimise(problem, a * mix, a * (1 - mix), fits[-1]))
+    l1, l2 = strengths * mix, strengths * (1 - mix)
+    fits, easy = [np.zeros(len(problem.lengths))], 0
+    if len(strengths) > FEW_STRENGTHS:
+        least, greatest = problem.curvatures
+        easy = int(np.sum(greatest + l2 <= proximal.MOST_CONDITION * (least + l2)))
+    if easy:
+        fits += list(proximal.minimise(problem, l1[:easy], l2[:easy]))
+    for at in range(easy, len(strengths)):
+        fits.append(newton.minimise(problem, l1[at], l2[at], fits[-1]))
     return np.array(fits[1:])
 
 

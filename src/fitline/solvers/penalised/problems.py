@@ -5,12 +5,13 @@ Where a method takes `weights`, that is one vector or a row for each of several 
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from fitline.numeric.arrays import EPSILON, Floats, Ints
 
-_FEW_STRENGTHS = 8  # Solving for each is then cheaper than an eigendecomposition.
+FEW_STRENGTHS = 8  # Solving for each is then cheaper than an eigendecomposition.
 
 
 class Problem(ABC):
@@ -20,6 +21,11 @@ class Problem(ABC):
     """The root of G's diagonal."""
     spare_columns: int
     """How many unused columns a working set should hold."""
+
+    @cached_property
+    def curvatures(self) -> tuple[float, float]:
+        """Bounds on the eigenvalues of G, among the columns that are not zero."""
+        return 0.0, np.inf
 
     @abstractmethod
     def gram(self, columns: Ints) -> Floats:
@@ -46,6 +52,11 @@ class Tall(Problem):
         self.lengths = np.sqrt(self._gram.diagonal())
         self.spare_columns = len(self.lengths)
 
+    @cached_property
+    def curvatures(self) -> tuple[float, float]:
+        values = np.linalg.eigvalsh(self.gram(np.flatnonzero(self.lengths)))
+        return max(float(values[0]), 0.0), float(values[-1])
+
     def gram(self, columns: Ints) -> Floats:
         return self._gram[columns].take(columns, axis=1)
 
@@ -53,7 +64,7 @@ class Tall(Problem):
         return self.covariances - weights @ self._gram
 
     def ridge_path(self, strengths: Floats) -> Floats:
-        if len(strengths) > _FEW_STRENGTHS:
+        if len(strengths) > FEW_STRENGTHS:
             return _spectral_solve(self._gram, strengths, self.covariances)
         return np.array([_solve_shifted(self._gram.copy(), a, self.covariances) for a in strengths])
 

@@ -58,8 +58,8 @@ class Scaled:
         return (tops[0] if mix >= 1e-3 else min(tops)), min(bottoms)
 
     def fit(self, strengths: Floats) -> "Fits":
-        weights, gaps = path.trace(self.problem, strengths, self.penalty.mix)
-        slopes = weights * self.factors[:-1]
+        slopes, gaps = path.trace(self.problem, strengths, self.penalty.mix)
+        slopes *= self.factors[:-1]
         part = self.part
         origin = (part.shift, part.offset) if self.centered else (np.zeros(len(part.shift)),) * 2
         return Fits(slopes, gaps, *origin, self.stand_in)
@@ -77,20 +77,20 @@ class Fits:
 
     def squared_errors(self, part: Part) -> Floats:
         """Each fit's weighted sum of squared errors on these rows."""
-        directions = np.column_stack((-self.slopes, np.ones(len(self.slopes))))
-        bias = directions @ ((part.shift - self.shift) + (part.offset - self.offset))
-        return part.scatter_along(directions) + part.weight * bias**2
+        gap = (part.shift - self.shift) + (part.offset - self.offset)
+        bias = gap[-1] - self.slopes @ gap[:-1]
+        return part.scatter_about(self.slopes) + part.weight * bias**2
 
-    def coef(self) -> Floats:
+    def coef(self, fits: slice = slice(None)) -> Floats:
         """A row of augmented weights for each fit."""
-        center = self.shift + self.offset
-        coef = np.column_stack((center[-1] - self.slopes @ center[:-1], self.slopes))
+        center, slopes = self.shift + self.offset, self.slopes[fits]
+        coef = np.column_stack((center[-1] - slopes @ center[:-1], slopes))
         if self.stand_in is not None:
             coef[:, 1 + self.stand_in], coef[:, 0] = coef[:, 0] / center[self.stand_in], 0.0
         return coef + 0.0  # No negative zeros.
 
     def line(self, at: int) -> Line:
-        center, coef = self.shift + self.offset, self.coef()[at]
+        center, coef = self.shift + self.offset, self.coef(slice(at, at + 1))[0]
         excess = (self.shift - center) + self.offset
         level = center[-1] + (excess[-1] - excess[:-1] @ self.slopes[at])
         return Line(center[:-1], float(level), coef)

@@ -55,8 +55,7 @@ class Tableau:
         self._bounds = strength * self._units
         self._slide(change)
         for _ in range(_MOST_ENTRIES_PER_COLUMN * len(self._state)):
-            excess = np.abs(self._state) - self._bounds
-            excess[self._signs != 0] = 0.0
+            excess = np.where(self._signs, 0.0, np.abs(self._state) - self._bounds)
             if excess[worst := int(excess.argmax())] <= self._slack:
                 break
             self._enter(worst)

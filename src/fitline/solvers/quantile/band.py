@@ -7,6 +7,7 @@ import numpy as np
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import squared_lengths
 from fitline.numeric.products import Frame, weighted
 from fitline.numeric.sampling import chosen, uniform
 
@@ -96,7 +97,7 @@ class Lens:
 
     def reaches(self, block: Block) -> Floats:
         """How far each row's prediction moves with the fit, compared with a usual row's."""
-        squares = self.frame.leverages(block) * (self.weight / self.frame.basis.rank)
+        squares = squared_lengths(self.frame.basis, block) * (self.weight / self.frame.basis.rank)
         return np.sqrt(squares + 1e-12)
 
     def __call__(self, block: Block) -> Band:

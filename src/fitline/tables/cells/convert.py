@@ -1,15 +1,16 @@
 """Turns a column, typed or text, into the numbers, days or labels that its kind asks for."""
 
+import numpy as np
 import polars as pl
 
 from fitline.errors import FitlineError
+from fitline.spellings import encode_labels, hashed
 from fitline.tables.cells import dates, numbers
 from fitline.tables.cells.labels import trimmed, without_point
-from fitline.tables.cells.tally import YES_NO, Tally, is_gap, occurrences, tally, tally_of
+from fitline.tables.cells.tally import YES_NO, Tally, is_gap, tally
 from fitline.tables.records import ColumnType, Kind
 
 _EXACT_INTEGERS = 2.0**63
-_MANY_LABELS = 10_000
 
 
 def declared_type(column: pl.Series) -> ColumnType | None:
@@ -109,14 +110,13 @@ def _numbers(cells: pl.Series, kind: Kind, bare_mark: str | None) -> tuple[pl.Se
 
 
 def _labels(cells: pl.Series, kind: Kind) -> tuple[pl.Series, Tally]:
-    if cells.dtype == pl.String and len(cells) > _MANY_LABELS:
-        cells = cells.cast(pl.Categorical(pl.Categories.random()))  # Hashed once, for all users.
-    counts = occurrences(cells)
+    cells = hashed(cells)
+    spellings, codes = encode_labels(cells)
     changes = {}
-    for spelling in counts:
+    for spelling in spellings.to_list():
         word = trimmed(spelling)
         is_label = not is_gap(word) or word.lower() in kind.spared
         if (label := without_point(spelling) if is_label else None) != spelling:
             changes[spelling] = label
-    found = tally_of(counts) if len(counts) <= _MANY_LABELS else tally(cells)
+    found = tally(spellings, repeats=np.bincount(codes + 1)[1:])
     return cells.cast(pl.String).replace(changes) if changes else cells, found

@@ -24,7 +24,8 @@ def trimmed(spelling: str) -> str:
 
 
 def _exact_key(spelling: str) -> str:
-    return unicodedata.normalize("NFKC", trimmed(spelling))
+    tidy = trimmed(spelling)
+    return tidy if tidy.isascii() else unicodedata.normalize("NFKC", tidy)
 
 
 def _loose_key(spelling: str) -> str:
@@ -63,10 +64,11 @@ def merge_spellings(
         groups[key(spelling)].append(spelling)
     levels, merges = {}, []
     for group in groups.values():
+        if len(group) == 1:
+            levels[group[0]] = trimmed(group[0])
+            continue
         level = min(map(trimmed, group), key=_untidiness)
         levels.update(dict.fromkeys(group, level))
-        if len(group) == 1:
-            continue
         shown = listed(map(quoted, group))
         if case is None and _case_may_matter(group):
             term = column if column.isidentifier() else f"`{column}`"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from fitline.tables.cells import dates, numbers
@@ -103,21 +104,15 @@ class Tally:
         )
 
 
-def occurrences(cells: pl.Series) -> dict[str, int]:
-    """How often each cell occurs, in no particular order."""
-    few = len(cells) <= _FEW
-    counts = Counter(cells.to_list()) if few else dict(cells.alias("cell").value_counts().rows())
-    counts.pop(None, None)
-    return counts
-
-
-def tally(cells: pl.Series) -> Tally:
+def tally(cells: pl.Series, repeats: np.ndarray | None = None) -> Tally:
+    """With `repeats`, the cells are distinct and each stands for that many."""
     if len(cells) > _FEW:
-        return _summed(_in_bulk(cells))
-    return tally_of(occurrences(cells))
-
-
-def tally_of(counts: dict[str, int]) -> Tally:
+        return _summed(_in_bulk(cells, repeats))
+    listed = cells.to_list()
+    counts = (
+        Counter(listed) if repeats is None else dict(zip(listed, repeats.tolist(), strict=True))
+    )
+    counts.pop(None, None)
     return _summed((sort_of(cell), times, 1, cell) for cell, times in counts.items())
 
 
@@ -133,13 +128,14 @@ def _summed(groups: Iterable[Group]) -> Tally:
     return Tally(counts)
 
 
-def _in_bulk(cells: pl.Series) -> Iterator[Group]:
+def _in_bulk(cells: pl.Series, repeats: np.ndarray | None) -> Iterator[Group]:
     """One cell speaks for all of its shape. Only dates depend on their digits."""
     rows = pl.DataFrame({"cell": cells.drop_nulls().cast(pl.String)})
+    rows = rows.with_columns(repeats=1 if repeats is None else repeats)
     rows = rows.with_columns(tidy=numbers.tidied(rows["cell"]))
     rows = rows.with_columns(shape=numbers.shapes(rows["tidy"]))
     cell = pl.col("cell")
-    summary = pl.len(), cell.head(_FEW).n_unique().alias("variety"), cell.first()
+    summary = pl.col("repeats").sum(), cell.head(_FEW).n_unique().alias("variety"), cell.first()
     dated = []
     for shape, count, variety, first in (
         rows.group_by("shape", maintain_order=True).agg(summary).iter_rows()

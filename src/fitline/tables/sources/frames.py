@@ -167,8 +167,7 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     dtype = column.dtype
     if dtype.name == "category":
         levels = _from_pandas(name, dtype.categories).cast(pl.String)
-        codes = pl.Series(column.array.codes).replace(-1, None)
-        return levels.gather(codes).cast(pl.Categorical)
+        return levels.cast(pl.Categorical)[pl.Series(column.array.codes).replace(-1, None)]
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
     if hasattr(column.array, "__arrow_array__") and getattr(dtype, "storage", "") == "pyarrow":

@@ -9,6 +9,7 @@ from fitline.numeric.basis import Basis
 from fitline.numeric.block import DEVICE_TILE_CELLS, WIDE_TILE_ROWS, Block
 
 FULL_LEVERAGE = 1 - 1e-9  # From here on, the fit passes through the row whatever its target.
+MIXED_COLUMNS = 96  # From here on, BLAS combines columns as fast as the compiled loops do.
 _HOST_CELLS = 2**17
 
 
@@ -17,18 +18,28 @@ def runs(block: Block, columns: int) -> Iterator[Block]:
     step = max(
         (_HOST_CELLS if block.on_host else DEVICE_TILE_CELLS) // (columns + 1), WIDE_TILE_ROWS
     )
-    return (block.take(slice(at, at + step)) for at in range(0, max(len(block), 1), step))
+    if len(block) <= step:
+        return iter([block])
+    return (block.take(slice(at, at + step)) for at in range(0, len(block), step))
 
 
-def leverage_of(rows: Array, weights: Array | None, counts: bool) -> Array:
-    """From `Basis.rows`. With counts, it is the leverage of one repeat."""
-    squares = namespace(rows).vecdot(rows, rows)
+def as_leverages(squares: Array, weights: Array | None, counts: bool) -> Array:
+    """From the squared lengths of `Basis.rows`. With counts, it is the leverage of one repeat."""
     return squares if counts or weights is None else squares * weights
 
 
 def leverages(basis: Basis, block: Block, counts: bool) -> Array:
-    parts = [leverage_of(basis.rows(run), run.weights, counts) for run in runs(block, basis.rank)]
-    return namespace(block.y).concat(parts)
+    return as_leverages(squared_lengths(basis, block), block.weights, counts)
+
+
+def squared_lengths(basis: Basis, block: Block) -> Array:
+    """Of each of `Basis.rows`."""
+    if block.is_compiled and not block.coded and block.width <= MIXED_COLUMNS:
+        from fitline.numeric import row_kernels
+
+        return row_kernels.squared_lengths(block, basis.transform, basis.center)
+    xp = namespace(block.y)
+    return xp.concat([xp.vecdot(rows, rows) for rows in map(basis.rows, runs(block, basis.rank))])
 
 
 def studentized(standardised: Floats, freedom: float) -> Floats:
