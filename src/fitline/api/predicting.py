@@ -106,7 +106,9 @@ def predict_rows(fitted: Fitted, interval: Interval | None, rows: NewRows) -> Pr
         lower, upper = ranges.bounds(fitted, rows.block, fit, length, interval)
         columns = {"prediction": in_units(fit), "lower": in_units(lower), "upper": in_units(upper)}
         doubts = extrapolation.notes(fitted, rows.block, columns["prediction"], length)
-        notes = [(np.flatnonzero(where), f"Not predicted: {why}.") for where, why in faults]
+        notes: list[tuple[Ints, str]] = [
+            (np.flatnonzero(where), f"Not predicted: {why}.") for where, why in faults
+        ]
         notes += [(at[~np.isnan(fit[at])], note) for at, note in doubts]
     series = [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
     return Predicted(pl.DataFrame([*series, _note_column(len(fit), notes)]), failures)

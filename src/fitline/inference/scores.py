@@ -6,8 +6,8 @@ import numpy as np
 
 from fitline.numeric.arrays import Array, Floats, namespace, row_norms, to_host
 from fitline.numeric.basis import Basis, Line
-from fitline.numeric.block import Block
-from fitline.numeric.leverage import FULL_LEVERAGE, MIXED_COLUMNS, as_leverages, runs
+from fitline.numeric.block import MIXED_COLUMNS, Block
+from fitline.numeric.leverage import FULL_LEVERAGE, as_leverages, runs
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ CACHE_CELLS = 2**15  # Stays in a core's own cache.
 TILE_CELLS = 2**17  # Long enough to repay NumPy's cost per call.
 DEVICE_TILE_CELLS = 2**26  # Keeps a GPU busy.
 WIDE_TILE_ROWS = 2048  # Long enough for BLAS to reach its peak.
+MIXED_COLUMNS = 96  # From here on, BLAS combines columns as fast as the compiled loops do.
 KERNEL_TYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1", "?")))
 
 
@@ -221,11 +222,11 @@ class Block:
             product = self.dense[0] @ on_tile[1:]
             product += on_tile[0]
             return self.add_coded_times(coef, product)
-        if self.is_compiled and coef.ndim == 1:
-            from fitline.numeric import kernels
+        if self.is_compiled and (coef.ndim == 1 or min(coef.shape) <= MIXED_COLUMNS):
+            from fitline.numeric import row_kernels
 
             return self.add_coded_times(
-                coef, kernels.times(self, self._dense_part(center), on_tile)
+                coef, row_kernels.times(self, self._dense_part(center), on_tile)
             )
         xp, factors = namespace(self.y), beside(on_tile, self.y)
         product = xp.empty((len(self), *coef.shape[1:]), dtype=xp.float64, device=self.y.device)
@@ -264,9 +265,9 @@ class Block:
         if not len(self):
             return sums
         if self.is_compiled and vectors.ndim == 1:
-            from fitline.numeric import kernels
+            from fitline.numeric import row_kernels
 
-            on_tile = kernels.transposed_times(self, self._dense_part(center), vectors)
+            on_tile = row_kernels.transposed_times(self, self._dense_part(center), vectors)
         else:
             parts = [tile[:, :-1].T @ vectors[rows, ...] for rows, tile in self.tiles(shift)]
             on_tile = to_host(sum(parts[1:], parts[0]))

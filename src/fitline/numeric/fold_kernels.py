@@ -7,16 +7,14 @@ import numpy as np
 from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
+from fitline.numeric.gram_kernels import add_tile_products, padded, symmetric
 from fitline.numeric.kernels import (
     TILE_ROWS,
     Columns,
-    add_tile_products,
     compiled,
     fill_tile,
     new_tile,
-    padded,
     row_weights,
-    symmetric,
 )
 
 

@@ -1,4 +1,4 @@
-"""Compiled loops for narrow data. Importing this loads Numba, so only heavy blocks do.
+"""How compiled loops read a block. Importing this loads Numba, so only heavy blocks do.
 
 The loops read each column through its address, stride and type. One compiled copy therefore
 serves every layout and number type, and separate columns too, without a copy of X.
@@ -61,46 +61,6 @@ def _readable(array: np.ndarray) -> np.ndarray:
 def row_weights(block: Block) -> Floats:
     """The weights as the loops take them: empty where there are none."""
     return np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
-
-
-def padded(size: int) -> int:
-    """The size that `add_tile_products` needs its tile and Gram matrix to have."""
-    return -(-size // 12) * 12
-
-
-def symmetric(gram: Floats, size: int) -> Floats:
-    """The whole matrix, or stack of them, from the padded upper triangle that the loops fill."""
-    upper = np.triu(gram[..., :size, :size])
-    return upper + np.triu(upper, 1).mT
-
-
-def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Products of [1, dense, y] - shift with themselves and the label columns, and ranges."""
-    columns, size = Columns(block), len(shift)
-    gram = np.zeros((padded(size), padded(size)))
-    by_code = np.zeros((block.width + 1 if block.coded else 0, size))
-    low, high = np.full(size, np.inf), np.full(size, -np.inf)
-    low[0] = high[0] = 1.0
-    weights = row_weights(block)
-    codes, values = coded_arrays(block)
-    _accumulate(columns.table, shift, len(block), weights, codes, values, gram, by_code, low, high)
-    return symmetric(gram, size), by_code, low, high
-
-
-def times(block: Block, center: Floats, coef: Floats) -> Floats:
-    """[1, dense - center] @ coef."""
-    columns, product = Columns(block), np.empty(len(block))
-    _times(columns.table[:-1], np.append(0.0, center), np.require(coef, "f8", ["C", "W"]), product)
-    return product
-
-
-def transposed_times(block: Block, center: Floats, vector: Floats) -> Floats:
-    """[1, dense - center]' @ vector."""
-    columns, sums = Columns(block), np.zeros(len(center) + 1)
-    _transposed_times(
-        columns.table[:-1], np.append(0.0, center), np.require(vector, "f8", ["C", "W"]), sums
-    )
-    return sums
 
 
 def coded_arrays(block: Block) -> tuple[Ints, Floats]:
@@ -227,122 +187,36 @@ def _shift_rows(
     """Read a row-major matrix in memory order, turning it in squares of four by four."""
     shift_at, low_at = np.int64(shift.ctypes.data), np.int64(low.ctypes.data)
     high_at, tile_at = np.int64(high.ctypes.data), np.int64(tile.ctypes.data)
-    pitch, ahead = tile.strides[0], max(16, 2048 // max(abs(stride), 1)) * stride
-    for row in range(0, count, 4):
+    # A strip of rows keeps the ranges in registers. A long one would upset the prefetcher.
+    pitch, rows = tile.strides[0], 8 if len(shift) > 8 else 16
+    ahead = max(rows, 2048 // max(abs(stride), 1)) * stride
+    for strip in range(0, count, rows):
+        wanted = address + strip * stride + ahead
         for first in range(0, len(shift), 4):
             column = min(first, len(shift) - 4)  # The last square overlaps its neighbour.
-            cell = address + row * stride + column * itemsize
-            a, b = simd.load(cell, like), simd.load(cell + stride, like)
-            c, d = simd.load(cell + 2 * stride, like), simd.load(cell + 3 * stride, like)
-            simd.prefetch(address + row * stride + 4 * first * itemsize + ahead)
-            simd.prefetch(address + row * stride + 4 * first * itemsize + ahead + 64)
             at = 8 * column
-            least = simd.least(simd.least(a, b), simd.least(c, d))
-            simd.store(low_at + at, simd.least(least, simd.load(low_at + at, 0.0)))
-            greatest = simd.greatest(simd.greatest(a, b), simd.greatest(c, d))
-            simd.store(high_at + at, simd.greatest(greatest, simd.load(high_at + at, 0.0)))
             by = simd.load(shift_at + at, 0.0)
-            a, b, c, d = simd.transpose(
-                simd.subtract(a, by),
-                simd.subtract(b, by),
-                simd.subtract(c, by),
-                simd.subtract(d, by),
-            )
-            out = tile_at + column * pitch + 8 * row
-            simd.store(out, a)
-            simd.store(out + pitch, b)
-            simd.store(out + 2 * pitch, c)
-            simd.store(out + 3 * pitch, d)
-
-
-@compiled
-def add_tile_products(tile: Floats, size: int, count: int, gram: Floats) -> None:
-    """Add the upper triangle of tile @ tile.T. Both are padded to a multiple of 12 columns."""
-    # Twelve sums and four operands fill the sixteen vector registers of AVX2.
-    for i in range(0, size, 3):
-        for j in range(i // 4 * 4, size, 4):
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = 0.0
-            for row in range(count):
-                a0, a1, a2 = tile[i, row], tile[i + 1, row], tile[i + 2, row]
-                b = tile[j, row]
-                s00, s10, s20 = s00 + a0 * b, s10 + a1 * b, s20 + a2 * b
-                b = tile[j + 1, row]
-                s01, s11, s21 = s01 + a0 * b, s11 + a1 * b, s21 + a2 * b
-                b = tile[j + 2, row]
-                s02, s12, s22 = s02 + a0 * b, s12 + a1 * b, s22 + a2 * b
-                b = tile[j + 3, row]
-                s03, s13, s23 = s03 + a0 * b, s13 + a1 * b, s23 + a2 * b
-            _add_four(gram, i, j, s00, s01, s02, s03)
-            _add_four(gram, i + 1, j, s10, s11, s12, s13)
-            _add_four(gram, i + 2, j, s20, s21, s22, s23)
-
-
-@compiled
-def _add_four(gram: Floats, i: int, j: int, a: float, b: float, c: float, d: float) -> None:
-    gram[i, j] += a
-    gram[i, j + 1] += b
-    gram[i, j + 2] += c
-    gram[i, j + 3] += d
-
-
-@compiled
-def _accumulate(
-    table: Ints,
-    shift: Floats,
-    total: int,
-    weights: Floats,
-    codes: Ints,
-    values: Floats,
-    gram: Floats,
-    by_code: Floats,
-    low: Floats,
-    high: Floats,
-) -> None:
-    size = len(shift)
-    tile = new_tile(len(gram))
-    tile[0] = 1.0
-    for start in range(0, total, TILE_ROWS):
-        count = min(TILE_ROWS, total - start)
-        fill_tile(table, start, count, shift, low, high, tile)
-        if len(weights):
-            tile_weights = weights[start:]
-            for row in range(count):
-                tile[0, row] = np.sqrt(tile_weights[row])
-            for j in range(1, size):
-                for row in range(count):
-                    tile[j, row] *= tile[0, row]
-        add_tile_products(tile, size, count, gram)
-        for term in range(len(codes)):
-            for row in range(count):
-                code = codes[term, start + row]
-                value = tile[0, row] * (values[term, start + row] if len(values) else 1.0)
-                for j in range(size):
-                    by_code[code, j] += value * tile[j, row]
-
-
-@compiled
-def _times(table: Ints, shift: Floats, coef: Floats, product: Floats) -> None:
-    tile, unused = new_tile(len(shift)), np.zeros(len(shift))
-    for start in range(0, len(product), TILE_ROWS):
-        out = product[start : start + TILE_ROWS]
-        fill_tile(table, start, len(out), shift, unused, unused, tile)
-        for row in range(len(out)):
-            out[row] = coef[0]
-        for j in range(1, len(shift)):
-            factor = coef[j]
-            for row in range(len(out)):
-                out[row] += tile[j, row] * factor
-
-
-@compiled
-def _transposed_times(table: Ints, shift: Floats, vector: Floats, sums: Floats) -> None:
-    tile, unused = new_tile(len(shift)), np.zeros(len(shift))
-    tile[0] = 1.0
-    for start in range(0, len(vector), TILE_ROWS):
-        part = vector[start : start + TILE_ROWS]
-        fill_tile(table, start, len(part), shift, unused, unused, tile)
-        for j in range(len(shift)):
-            total = 0.0
-            for row in range(len(part)):
-                total += tile[j, row] * part[row]
-            sums[j] += total
+            lows, highs = simd.load(low_at + at, 0.0), simd.load(high_at + at, 0.0)
+            for row in range(strip, min(strip + rows, count), 4):
+                simd.prefetch(wanted)
+                simd.prefetch(wanted + 64)
+                wanted += 16 * itemsize
+                cell = address + row * stride + column * itemsize
+                a, b = simd.load(cell, like), simd.load(cell + stride, like)
+                c, d = simd.load(cell + 2 * stride, like), simd.load(cell + 3 * stride, like)
+                lows = simd.least(simd.least(simd.least(a, b), simd.least(c, d)), lows)
+                greatest = simd.greatest(simd.greatest(a, b), simd.greatest(c, d))
+                highs = simd.greatest(greatest, highs)
+                a, b, c, d = simd.transpose(
+                    simd.subtract(a, by),
+                    simd.subtract(b, by),
+                    simd.subtract(c, by),
+                    simd.subtract(d, by),
+                )
+                out = tile_at + column * pitch + 8 * row
+                simd.store(out, a)
+                simd.store(out + pitch, b)
+                simd.store(out + 2 * pitch, c)
+                simd.store(out + 3 * pitch, d)
+            simd.store(low_at + at, lows)
+            simd.store(high_at + at, highs)

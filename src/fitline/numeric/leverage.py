@@ -6,10 +6,9 @@ import numpy as np
 
 from fitline.numeric.arrays import Array, Floats, namespace
 from fitline.numeric.basis import Basis
-from fitline.numeric.block import DEVICE_TILE_CELLS, WIDE_TILE_ROWS, Block
+from fitline.numeric.block import DEVICE_TILE_CELLS, MIXED_COLUMNS, WIDE_TILE_ROWS, Block
 
 FULL_LEVERAGE = 1 - 1e-9  # From here on, the fit passes through the row whatever its target.
-MIXED_COLUMNS = 96  # From here on, BLAS combines columns as fast as the compiled loops do.
 _HOST_CELLS = 2**17
 
 

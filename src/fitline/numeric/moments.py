@@ -115,9 +115,9 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats]
     """
     at = block.tile_at()
     if block.is_compiled and len(at) <= KERNEL_COLUMNS:
-        from fitline.numeric import kernels
+        from fitline.numeric import gram_kernels
 
-        dense, by_code, low, high = kernels.cross_products(block, shift[at])
+        dense, by_code, low, high = gram_kernels.cross_products(block, shift[at])
     else:
         dense, by_code, low, high = _by_tiles(block, shift)
     if len(at) == len(shift):

@@ -12,10 +12,10 @@ import numpy as np
 
 from fitline.numeric.arrays import EPSILON, Floats
 from fitline.numeric.losses import Huber, Loss, Squared
+from fitline.numeric.ramp import Ramp
 from fitline.solvers.descent.batches import Sweeper
 from fitline.solvers.descent.huber_scale import rescaled
 from fitline.solvers.descent.line_search import best_rate
-from fitline.solvers.descent.ramp import Ramp
 from fitline.solvers.descent.settings import GradientDescent
 from fitline.solvers.descent.surfaces import Height, Surface
 from fitline.solvers.descent.trail import Gauge, Step
@@ -24,6 +24,7 @@ _SQUARED_TOLERANCE = 1e-14
 _HUBER_TOLERANCE = 1e-10
 _KINK_TOLERANCE = 1e-5  # The share of the loss that a rounded kink may cost.
 _NARROWING = 4
+_STALE = 0.9
 
 
 def steps(surface: Surface, point: Floats, loss: Loss, settings: GradientDescent) -> Iterator[Step]:
@@ -74,13 +75,16 @@ class _Walker:
         """Step until a fresh gradient is within the tolerance, or is only rounding error."""
         height = self.surface.at(self.point, loss, ramp)
         while not self._is_flat(height.gradient, loss, ramp, tolerance):
-            yield from self._run(height, loss, ramp, tolerance)
-            height = self.surface.at(self.point, loss, ramp)
+            height = yield from self._run(height, loss, ramp, tolerance)
+            height = self.surface.afresh(height, self.point, loss, ramp)
         return height
 
-    def _run(self, height: Height, loss: Loss, ramp: Ramp, tolerance: float) -> Iterator[Step]:
+    def _run(
+        self, height: Height, loss: Loss, ramp: Ramp, tolerance: float
+    ) -> Generator[Step, None, Height]:
         rate, gradient = 1 / ramp.stiffness, height.gradient
         direction = downhill = self._downhill(gradient, ramp)
+        is_bent = not isinstance(loss, Squared) and self._sweeper is None
         # Momentum goes stale where the curvature changes, so a run there is short.
         for _ in range(len(gradient) * (100 if isinstance(loss, Squared) else 4)):
             slope = float(direction @ gradient)
@@ -93,13 +97,16 @@ class _Walker:
             height = self.surface.onward(height, move, self.point, loss, ramp)
             gradient = height.gradient
             if self._is_flat(gradient, loss, ramp, tolerance):
-                return
+                break
             downhill = self._downhill(gradient, ramp)
             # Fletcher and Reeves's momentum; Polak and Ribière's copes with a sweep's randomness.
             news = gradient if self._sweeper is None else gradient - last_gradient
             direction = downhill + max(float(downhill @ news / last_slope), 0.0) * direction
-            if not direction @ gradient < 0:
+            # Powell's test: gradients that are far from perpendicular show stale momentum.
+            is_stale = is_bent and abs(downhill @ last_gradient) > _STALE * abs(downhill @ gradient)
+            if is_stale or not direction @ gradient < 0:
                 direction = downhill
+        return height
 
     def _downhill(self, gradient: Floats, ramp: Ramp) -> Floats:
         if self._sweeper is None:

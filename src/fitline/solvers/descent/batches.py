@@ -10,7 +10,7 @@ import numpy as np
 
 from fitline.numeric.arrays import Floats
 from fitline.numeric.block import CACHE_CELLS, Block
-from fitline.solvers.descent.ramp import Ramp
+from fitline.numeric.ramp import Ramp
 from fitline.solvers.descent.surfaces import Surface
 
 WINDOW_CELLS = 2**20  # Rows are shuffled within a window, so that a file can stream.

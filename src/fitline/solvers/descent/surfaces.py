@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple, TypeAlias
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from fitline.numeric.arrays import Floats
+from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
+from fitline.numeric.leverage import runs
 from fitline.numeric.losses import Loss, Squared
+from fitline.numeric.ramp import Ramp
 from fitline.numeric.source import Source, add_each
 from fitline.numeric.survey import Survey
 from fitline.solvers.descent.axes import Axes
-from fitline.solvers.descent.ramp import Ramp
 from fitline.solvers.descent.weighing import Weighing
 
 HELD_CELLS = 2**21
@@ -55,6 +58,10 @@ class Surface(ABC):
         """The height at `point`, which `move` reached from the `last` height."""
         return self.at(point, loss, ramp)
 
+    def afresh(self, last: Height, point: Floats, loss: Loss, ramp: Ramp) -> Height:
+        """The `last` height, without the rounding errors that `onward` carried into it."""
+        return last
+
 
 def surface_for(source: Source, survey: Survey, axes: Axes, loss: Loss) -> Surface:
     if isinstance(loss, Squared):
@@ -80,6 +87,9 @@ class Bowl(Surface):
         # A gradient that is carried forward has no fresh rounding error to upset the momentum.
         gradient = last.gradient + self._hessian @ move
         return Height(last.loss + float(move @ (last.gradient + gradient)) / 2, gradient)
+
+    def afresh(self, last: Height, point: Floats, loss: Loss, ramp: Ramp) -> Height:
+        return self.at(point, loss, ramp)
 
     def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
         curvature = float(direction @ self._hessian @ direction)
@@ -110,29 +120,37 @@ class Passes(Surface):
 
     def at(self, point: Floats, loss: Loss, ramp: Ramp) -> Height:
         axes, weighing = self.axes, self.weighing
+        line = Line(axes.center, point[0] * axes.units[0], point * axes.units)
 
-        def of_block(block: Block) -> tuple[float, Floats, float]:
-            with np.errstate(all="ignore"):
-                stretch = weighing.stretch(block)
-                errors = _target(block, axes) - block.times(point * axes.units, axes.center)
-                value, pulls, slack = _weighed(stretch * errors, weighing.shares(block), loss, ramp)
-                sums = block.transposed_times(stretch * pulls, axes.center)
-                return value, -sums * axes.units, slack
+        def of_rows(block: Block) -> tuple[float, Floats, float]:
+            stretch, shares = weighing.stretch(block), weighing.shares(block)
+            weights = None if weighing.stretches else block.weights
+            rows = replace(block, y=_target(block, axes), weights=weights)
+            errors, sums = ramp.on(rows, line, stretch)
+            value, _, slack = _weighed(errors, shares, loss, ramp)
+            return value, sums * (-axes.units / weighing.total), slack
 
-        return Height(*self.source.reduce(of_block, add_each))
+        return Height(*self.source.reduce(partial(_in_runs, of_rows), add_each))
 
     def along(self, point: Floats, direction: Floats, slope: float, ramp: Ramp) -> Section:
         axes, weighing = self.axes, self.weighing
         both = np.column_stack((point * axes.units, direction * axes.units))
 
-        def of_block(distance: float, block: Block) -> tuple[float, float]:
+        def of_rows(distance: float, block: Block) -> tuple[float, float]:
             fits, changes = block.times(both, axes.center).T
             stretch = weighing.stretch(block)
             errors, changes = stretch * (_target(block, axes) - fits), stretch * changes
-            with np.errstate(all="ignore"):
-                return _section(errors, changes, weighing.shares(block), ramp, distance)
+            return _section(errors, changes, weighing.shares(block), ramp, distance)
 
-        return lambda distance: self.source.reduce(partial(of_block, distance), add_each)
+        return lambda distance: self.source.reduce(
+            partial(_in_runs, partial(of_rows, distance)), add_each
+        )
+
+
+def _in_runs(sums_of: Callable[[Block], tuple[Any, ...]], block: Block) -> tuple[Any, ...]:
+    """Short runs keep the many arrays of a value for each row in cache."""
+    with np.errstate(all="ignore"):
+        return reduce(add_each, map(sums_of, runs(block, 1)))
 
 
 def _target(block: Block, axes: Axes) -> Floats:

@@ -7,10 +7,10 @@ import numpy as np
 
 from fitline.numeric.arrays import Floats
 from fitline.numeric.losses import Huber, Loss
+from fitline.numeric.ramp import Ramp
 from fitline.solvers.descent.batches import Sweeper
 from fitline.solvers.descent.huber_scale import rescaled
 from fitline.solvers.descent.line_search import best_rate
-from fitline.solvers.descent.ramp import Ramp
 from fitline.solvers.descent.settings import GradientDescent
 from fitline.solvers.descent.surfaces import Surface
 from fitline.solvers.descent.trail import EVERY_STEP_UNTIL, Gauge, Step

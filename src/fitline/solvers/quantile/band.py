@@ -8,7 +8,9 @@ from fitline.numeric.arrays import Floats, Ints
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
 from fitline.numeric.leverage import squared_lengths
+from fitline.numeric.losses import Quantile
 from fitline.numeric.products import Frame, weighted
+from fitline.numeric.ramp import Ramp
 from fitline.numeric.sampling import chosen, uniform
 
 _FRINGE = 3.0  # In radii. The chance of being kept tapers off up to here.
@@ -32,10 +34,23 @@ class Position:
         residuals = self.line.residuals(block)
         tied = np.flatnonzero(np.abs(residuals) <= self.noise)
         if len(tied):
-            rows = block.take(tied)
-            hashed = uniform(rows.positions(), seed=3) - 0.5
-            residuals[tied] = self.noise * (hashed - self.tilt.predict(rows))
+            residuals[tied] = self._untied(block.take(tied))
         return residuals
+
+    def pulled(self, block: Block, level: float) -> tuple[Floats, Floats]:
+        """The residuals, and [1, X - center]' @ the weighted duals."""
+        ramp = Ramp.of(Quantile(level))
+        residuals, pull = ramp.on(block, self.line)
+        tied = np.flatnonzero(np.abs(residuals) <= self.noise)
+        if len(tied):
+            rows, before = block.take(tied), ramp.pull(residuals[tied])
+            residuals[tied] = self._untied(rows)
+            change = weighted(rows, (level - (residuals[tied] < 0)) - before)
+            pull += rows.transposed_times(change, self.line.center)
+        return residuals, pull
+
+    def _untied(self, rows: Block) -> Floats:
+        return self.noise * (uniform(rows.positions(), seed=3) - 0.5 - self.tilt.predict(rows))
 
 
 @dataclass(frozen=True)
@@ -101,9 +116,9 @@ class Lens:
         return np.sqrt(squares + 1e-12)
 
     def __call__(self, block: Block) -> Band:
-        residuals = self.position.residuals(block)
-        duals = weighted(block, np.subtract(self.level, residuals < 0))
-        pull, loss = self.frame.sums(block, duals), float(duals @ residuals)
+        residuals, pull = self.position.pulled(block, self.level)
+        pull = pull @ self.frame.basis.transform
+        loss = float(weighted(block, np.subtract(self.level, residuals < 0)) @ residuals)
         kept, chances, draws = self._choose(block, np.abs(residuals))
         rows = block.take(kept).detached()
         most_rows = _MOST_SIZES * self.size

@@ -7,7 +7,10 @@ import numpy as np
 
 from fitline.errors import FitlineError
 from fitline.numeric.arrays import Floats
+from fitline.numeric.basis import Line
+from fitline.numeric.block import Block
 from fitline.numeric.losses import Absolute, Huber, Loss, Quantile, Squared
+from fitline.numeric.products import weighted
 
 
 @dataclass(frozen=True)
@@ -32,4 +35,16 @@ class Ramp:
         return cls(float(stiffness), size * (loss.level - 1), size * loss.level)
 
     def pull(self, errors: Floats) -> Floats:
-        return np.minimum(np.maximum(errors * self.stiffness, self.low), self.high)
+        with np.errstate(over="ignore"):  # At a kink, every error is beyond the parabola.
+            pulls = errors * self.stiffness
+        return pulls.clip(self.low, self.high, out=pulls)
+
+    def on(self, block: Block, line: Line, stretch: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """The residuals times `stretch`, and [1, X - center]' @ their weighted pulls."""
+        if block.is_compiled and not block.coded and np.isscalar(stretch) and stretch == 1:
+            from fitline.numeric import row_kernels
+
+            return row_kernels.pulled(block, line, self.stiffness, self.low, self.high)
+        residuals = stretch * line.residuals(block)
+        pulls = weighted(block, stretch * self.pull(residuals))
+        return residuals, block.transposed_times(pulls, line.center)
