@@ -12,6 +12,7 @@ import numpy as np
 
 SCRATCH = Path(tempfile.gettempdir()) / "fitline-bench"
 FITLINE = [sys.executable, "-m", "fitline"]
+LARGE_CELLS = 10**6
 
 
 @dataclass(frozen=True)
@@ -24,19 +25,78 @@ class Timed:
     is_best: bool = False
     """Whether it already is the fastest of several runs."""
 
+    def __str__(self):
+        return duration(self.seconds) + (f", {self.megabytes:,.0f} MB" if self.megabytes else "")
+
 
 @dataclass(frozen=True)
 class Case:
-    """Each contender takes no arguments and returns numbers to compare (None for no answer)."""
+    """Each contender takes no arguments and returns numbers to compare, or None.
+
+    It may return a function that gives the numbers instead, if picking them out should not count.
+    """
 
     name: str
+    cells: int | None
+    """Rows times columns, which decides the target. None for a case that has none."""
     ours: Callable
     peers: dict[str, Callable] = field(default_factory=dict)
-    goal: str = ""
     tolerance: float = 1e-6
     """Of the largest of our numbers."""
     limit: Callable | None = None
     """The least that the job needs: reading the data, or the bare arithmetic."""
+
+    def run(self):
+        """A row of the table. Raises if the fastest peer's answer is not ours."""
+        self.ours()  # The first run may compile, and is timed as a case of its own.
+        ours, row = best(self.ours), {"case": self.name}
+        row["fitline"] = str(ours)
+        peers = {name: best(peer, budget=0.5) for name, peer in self.peers.items()}
+        peer = limit = None
+        if peers:
+            name, peer = min(peers.items(), key=lambda pair: pair[1].seconds)
+            self._compare(ours.answer, peer.answer, name)
+            row["fastest peer"] = f"{name} {duration(peer.seconds)}"
+            row["ratio"] = f"{peer.seconds / ours.seconds:.2f}"
+        if self.limit:
+            limit = best(self.limit, budget=0.5)
+            row["limit"] = duration(limit.seconds)
+        if self.cells is not None:
+            row["target"] = self._verdict(ours.seconds, peer.seconds, limit and limit.seconds)
+        return row
+
+    def _compare(self, ours, theirs, name):
+        if ours is not None and theirs is not None:
+            ours, theirs = (
+                np.ravel(a() if callable(a) else a).astype(float) for a in (ours, theirs)
+            )
+            allowed = self.tolerance * np.nanmax(np.abs(ours))
+            np.testing.assert_allclose(theirs, ours, 0, allowed, err_msg=f"{self.name}: {name}")
+
+    def _verdict(self, ours, peer, limit):
+        if self.cells < LARGE_CELLS:
+            return "small: met" if ours <= peer + 1e-3 else "small: **short**"
+        return "large: met" if ours <= max(peer / 2, 1.5 * (limit or 0)) else "large: **short**"
+
+
+@dataclass(frozen=True)
+class Tenfold:
+    """`job(rows)` gives a contender, which is run on some rows and on ten times as many."""
+
+    name: str
+    rows: int
+    job: Callable
+
+    def run(self):
+        found = []
+        for rows in (self.rows, 10 * self.rows):
+            contender = self.job(rows)
+            contender()  # Compiles, and brings a file into the page cache.
+            found.append(best(contender, budget=2.0))
+        few, many = found
+        row = {"case": self.name, "rows": f"{self.rows:,}", "fitline": str(few)}
+        row |= {"ten times the rows": str(many), "time": f"{many.seconds / few.seconds:.1f}x"}
+        return row | ({"memory": f"{many.megabytes / few.megabytes:.2f}x"} if few.megabytes else {})
 
 
 def best(contender, budget=1.0):
@@ -73,6 +133,13 @@ def process(command, parse=lambda output: None):
     return Timed(parse(done.stdout), seconds, kilobytes / 1024)
 
 
+def script(code, *arguments):
+    """Run Python code as a whole process. It may print one number."""
+    return process(
+        [sys.executable, "-c", code, *arguments], lambda out: float(out) if out else None
+    )
+
+
 def scratch_file(name, write):
     """A data file, made by `write(path)` the first time that it is asked for."""
     path = SCRATCH / name
@@ -98,26 +165,3 @@ def shape(rows, features):
 
 def duration(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
-
-
-HEADER = "| case | fitline | fastest peer | ratio | goal | limit |\n" + "| --- " * 6 + "|"
-
-
-def run(case):
-    """A row of the table. Raises if the fastest peer's answer is not ours."""
-    case.ours()  # The first run may compile, and is timed as a case of its own.
-    ours = best(case.ours)
-    peers = {name: best(peer, budget=0.5) for name, peer in case.peers.items()}
-    memory = f", {ours.megabytes:,.0f} MB" if ours.megabytes else ""
-    cells = [case.name, duration(ours.seconds) + memory, "", "", case.goal, ""]
-    if peers:
-        name = min(peers, key=lambda name: peers[name].seconds)
-        if ours.answer is not None and peers[name].answer is not None:
-            mine, theirs = (np.ravel(np.asarray(r.answer, float)) for r in (ours, peers[name]))
-            allowed = case.tolerance * np.nanmax(np.abs(mine))
-            np.testing.assert_allclose(theirs, mine, 0, allowed, err_msg=f"{case.name}: {name}")
-        cells[2] = f"{name} {duration(peers[name].seconds)}"
-        cells[3] = f"{peers[name].seconds / ours.seconds:.2f}"
-    if case.limit:
-        cells[5] = duration(best(case.limit, budget=0.3).seconds)
-    return "| " + " | ".join(cells) + " |"

@@ -115,12 +115,12 @@ def two_workers():
 
 def cases():
     name = f"{shape(ROWS, FEATURES)} Parquet, two workers"
-    for peer, contender, goal in [
-        ("one worker", partial(on_workers, 1, ours), "1.6x"),
-        ("one worker on one core", partial(on_workers, 1, ours, 1, hold_to_one_core), "1.6x"),
-        ("local streaming", lambda: ours(None, files()), "0.67x"),
-        ("dask-ml", partial(on_workers, 2, dask_ml), "3x"),
-    ]:
-        yield Case(f"{name}, against {peer}", two_workers, {peer: contender}, goal)
+    for peer, contender in {
+        "one worker": partial(on_workers, 1, ours),
+        "one worker on one core": partial(on_workers, 1, ours, 1, hold_to_one_core),
+        "local streaming": lambda: ours(None, files()),
+    }.items():
+        yield Case(f"{name}, against {peer}", None, two_workers, {peer: contender})
+    yield Case(name, ROWS * FEATURES, two_workers, {"dask-ml": partial(on_workers, 2, dask_ml)})
     name = f"{shape(ROWS // 5, FEATURES)} Parquet, two workers"
-    yield Case(name, partial(on_workers, 2, ours, 5), goal="the same memory")
+    yield Case(name, None, partial(on_workers, 2, ours, 5))

@@ -29,10 +29,10 @@ def _sgd(X, y, loss="mse"):
     return np.mean(np.abs(errors) if absolute else errors**2)
 
 
-def _case(title, size, solver, goal="", loss="mse"):
+def _case(title, size, solver, loss="mse"):
     peers = {"StandardScaler + SGDRegressor": lambda: _sgd(*_data(*size), loss)}
     ours = partial(_ours, size, solver, loss)
-    return Case(f"{title}, {shape(*size)}", ours, peers, goal, _PEER_GAP)
+    return Case(f"{title}, {shape(*size)}", size[0] * size[1], ours, peers, _PEER_GAP)
 
 
 def _file(size):
@@ -52,11 +52,12 @@ def cases(large=(1_000_000, 20)):
     # This tolerance stops mini-batches below the peer's loss, rather than at the optimum.
     batches = GradientDescent(batch=64, tolerance=3e-3)
     yield _case("descent", (1_000, 5), "gd")
-    yield _case("descent", large, "gd", "20x")
-    yield _case("mini-batch descent to the peer's loss", large, batches, "2x")
+    yield _case("descent", large, "gd")
+    yield _case("mini-batch descent to the peer's loss", large, batches)
     yield _case("descent on MAE", large, "gd", loss="mae")
     yield Case(
         f"mini-batch descent from Parquet, {shape(*large)}",
+        large[0] * large[1],
         lambda: fitline.fit("y", _file(large), solver=batches).train_loss,
         {"Polars + SGDRegressor": partial(_sgd_from_file, large)},
         tolerance=_PEER_GAP,

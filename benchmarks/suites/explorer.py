@@ -6,8 +6,6 @@ import numpy as np
 
 from benchmarks.harness import Case
 
-GOAL = "under 100 ms"
-
 
 @cache
 def _page(rows, loss):
@@ -49,10 +47,8 @@ def _update(rows, loss, action):
 
 
 def cases():
-    yield Case("drag a point, 4 rows", partial(_update, 4, "mse", _drag_point), goal=GOAL)
+    yield Case("drag a point, 4 rows", None, partial(_update, 4, "mse", _drag_point))
     actions = {"drag a point": _drag_point, "drag the line": _drag_line, "step": _first_step}
     for loss in ("mse", "mae", "huber"):
         for name, action in actions.items():
-            yield Case(
-                f"{name}, {loss}, 3,000 rows", partial(_update, 3000, loss, action), goal=GOAL
-            )
+            yield Case(f"{name}, {loss}, 3,000 rows", None, partial(_update, 3000, loss, action))

@@ -3,22 +3,23 @@
 import json
 import sys
 import tempfile
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import FITLINE, Case, linear_data, process, scratch_file
+from benchmarks.harness import FITLINE, Case, linear_data, process, scratch_file, script
 
 POLARS_DS = """
 import sys, polars as pl, polars_ds as pds
-frame = (pl.read_parquet if sys.argv[1].endswith("parquet") else pl.read_csv)(sys.argv[1])
+frame = (pl.read_parquet if sys.argv[1].endswith("parquet") else pl.read_csv)(sys.argv[1], {})
 frame = frame.to_dummies("city", drop_first=True)
 features = [name for name in frame.columns if name != "y"]
 print(frame.select(pds.lin_reg(*features, target="y", add_bias=True, singular_x_tol=0)).item()[0])
 """
 STATSMODELS = """
 import sys, pandas as pd, statsmodels.formula.api as smf
-table = (pd.read_excel if sys.argv[1].endswith("xlsx") else pd.read_csv)(sys.argv[1], {})
+table = pd.{}(sys.argv[1], {})
 model = smf.ols("y ~ " + " + ".join(table.columns.drop("y")), table).fit()
 model.summary().as_text()
 print(model.params["x1"])
@@ -27,6 +28,11 @@ LARGE_FIT = """
 import numpy as np, fitline
 X = np.random.default_rng(0).random((1_000_000, 11))
 fitline.fit(X[:, :10], X[:, 10])
+"""
+THEIR_LARGE_FIT = """
+import numpy as np, sklearn.linear_model
+X = np.random.default_rng(0).random((1_000_000, 11))
+sklearn.linear_model.Ridge(0).fit(X[:, :10], X[:, 10])
 """
 READING = """
 import sys, polars as pl
@@ -46,10 +52,6 @@ def sales(rows, town="city"):
 def ours(path, prefix=()):
     words = [*prefix, *FITLINE, "fit", path, "y", "--json"]
     return process(words, lambda output: json.loads(output)["terms"][1]["coef"])
-
-
-def script(code, path):
-    return process([sys.executable, "-c", code, path], lambda output: float(output or "nan"))
 
 
 def write(frame, path):
@@ -80,40 +82,41 @@ def no_cache():
     return process(["env", locator, sys.executable, "-c", LARGE_FIT])
 
 
+def european(path):
+    sales(5_000_000).write_csv(path, separator=";", decimal_comma=True)
+
+
+def windows(path):
+    path.write_bytes(sales(5_000_000, "cité").write_csv().encode("cp1252"))
+
+
 def cases():
-    for rows, suffix, goal in [(200, "csv", "3"), (200, "xlsx", ""), (100_000, "xlsx", "2")]:
+    for rows, suffix, reader in [
+        (200, "csv", ("read_csv", "")),
+        (200, "parquet", ("read_parquet", "")),
+        (200, "xlsx", ("read_excel", "engine='calamine'")),
+        (100_000, "xlsx", ("read_excel", "engine='calamine'")),
+    ]:
         path = table_file(rows, suffix)
-        code = STATSMODELS.format("engine='calamine'" if suffix == "xlsx" else "")
-        peers = {"pandas + statsmodels": lambda: script(code, path)}
-        yield Case(f"{rows:,} rows, {suffix}", lambda: ours(path), peers, goal)
-    for suffix in ("csv", "parquet"):
-        path = table_file(5_000_000, suffix)
-        peers = {"Polars + polars-ds": lambda: script(POLARS_DS, path)}
-        yield Case(
-            f"5M rows, {suffix}",
-            lambda: ours(path),
-            peers,
-            "3",
-            limit=lambda: script(READING, path),
-        )
-        yield Case(
-            f"50M rows, {suffix}", lambda: ours(table_file(50_000_000, suffix)), goal="600 MB"
-        )
-
-    def european(path):
-        sales(5_000_000).write_csv(path, separator=";", decimal_comma=True)
-
-    def windows(path):
-        path.write_bytes(sales(5_000_000, "cité").write_csv().encode("cp1252"))
-
-    clean = table_file(5_000_000, "csv")
-    peers = {"our clean file": lambda: ours(clean)}
-    for name, make in {"semicolons, decimal commas": european, "Windows-1252": windows}.items():
-        path = scratch_file(f"{make.__name__}.csv", make)
-        yield Case(f"5M rows, {name}", lambda: ours(path), peers, "0.67")
-    for name, prepare in {
+        peers = {"pandas + statsmodels": partial(script, STATSMODELS.format(*reader), path)}
+        yield Case(f"{rows:,} rows, {suffix}", 11 * rows, partial(ours, path), peers)
+    for name, path, options in [
+        ("csv", table_file(5_000_000, "csv"), ""),
+        ("parquet", table_file(5_000_000, "parquet"), ""),
+        (
+            "semicolons, decimal commas",
+            scratch_file("european.csv", european),
+            "separator=';', decimal_comma=True",
+        ),
+        ("Windows-1252", scratch_file("windows.csv", windows), "encoding='cp1252'"),
+    ]:
+        peers = {"Polars + polars-ds": partial(script, POLARS_DS.format(options), path)}
+        limit = None if options else partial(script, READING, path)
+        yield Case(f"5M rows, {name}", 55_000_000, partial(ours, path), peers, limit=limit)
+    peers = {"scikit-learn": partial(script, THEIR_LARGE_FIT)}
+    for name, run in {
         "nothing compiled yet": empty_cache,
         "a read-only install": no_cache,
+        "later runs": partial(script, LARGE_FIT),
     }.items():
-        peers = {"our later runs": lambda: process([sys.executable, "-c", LARGE_FIT])}
-        yield Case(f"a script that fits 1M x 10, {name}", prepare, peers)
+        yield Case(f"a script that fits 1M x 10, {name}", None, run, peers)

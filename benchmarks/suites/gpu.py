@@ -40,4 +40,6 @@ def cases():
         return
     for size in [(10**7, 10), (10**7, 100), (10**6, 1000)]:
         peers = {"torch.linalg.lstsq": partial(lstsq, *size, "cuda")}
-        yield Case(f"{shape(*size)} on a GPU", partial(ours, *size, "cuda"), peers, "2x")
+        yield Case(
+            f"{shape(*size)} on a GPU", size[0] * size[1], partial(ours, *size, "cuda"), peers
+        )

@@ -28,7 +28,7 @@ def parquet(*size):
 
 def ours(data, size):
     fits = fitline.fit_groups("y ~ .", data(*size), by="g")
-    return fits.filter(term="x0").select("coef", "std_err").to_numpy()
+    return lambda: fits.filter(term="x0").select("coef", "std_err").to_numpy()
 
 
 def polars_ds(data, size):
@@ -39,7 +39,7 @@ def polars_ds(data, size):
     features = [f"x{at}" for at in range(size[1])]
     report = polars_ds.lin_reg_report(*features, target="y", add_bias=True).alias("fit")
     fits = frame.group_by("g").agg(report).explode("fit").unnest("fit").collect()
-    return fits.filter(features="x0").sort("g").select("beta", "std_err").to_numpy()
+    return lambda: fits.filter(features="x0").sort("g").select("beta", "std_err").to_numpy()
 
 
 def polars_ds_slopes(data, size):
@@ -53,15 +53,15 @@ def polars_ds_slopes(data, size):
 
 
 def cases():
-    for data, size, remark, goal in [
-        (table, (2_000, 3, 20), "", ""),
-        (table, (10**6, 5, 10_000), "", "2x"),
-        (table, (10**6, 2, 200_000), "", "at most 5x the time of the case above"),
-        (named_table, (10**6, 5, 10_000), ", text keys", ""),
-        (parquet, (10**6, 5, 10_000), ", Parquet", ""),
+    for data, size, remark in [
+        (table, (2_000, 3, 20), ""),
+        (table, (10**6, 5, 10_000), ""),
+        (table, (10**6, 2, 200_000), ""),
+        (named_table, (10**6, 5, 10_000), ", text keys"),
+        (parquet, (10**6, 5, 10_000), ", Parquet"),
     ]:
         name = f"{shape(*size[:2])} in {size[2]:,} groups{remark}"
         peers = {"polars-ds, slopes only": partial(polars_ds_slopes, data, size)}
         if size[2] <= 10_000:  # Beyond that, its reports take twenty seconds.
             peers["polars-ds"] = partial(polars_ds, data, size)
-        yield Case(name, partial(ours, data, size), peers, goal)
+        yield Case(name, size[0] * size[1], partial(ours, data, size), peers)

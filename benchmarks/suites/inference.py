@@ -1,15 +1,22 @@
 """Robust standard errors and cross-validation."""
 
+import json
 from functools import cache, partial
 
 import numpy as np
 import polars as pl
 
 import fitline
-from benchmarks.harness import FITLINE, Case, linear_data, process, scratch_file, shape
+from benchmarks.harness import FITLINE, Case, linear_data, process, scratch_file, script, shape
 from fitline.numeric.folds import assign
 
 FEATURES = 20
+POLARS_DS = """
+import sys, polars as pl, polars_ds as pds
+frame = pl.read_parquet(sys.argv[1])
+report = pds.lin_reg_report(*frame.columns[:-2], target="y", add_bias=True, std_err="hc3")
+print(frame.select(report.alias("r")).unnest("r")["hc3_se"][0])
+"""
 
 
 @cache
@@ -85,27 +92,34 @@ def scikit_learn(rows, name):
     return np.sqrt(np.mean(errors**2)), np.mean(np.abs(errors))
 
 
-def from_file(rows, command, *options):
+def file_case(rows):
     path = scratch_file(f"inference-{rows}.parquet", lambda to: frame(rows).write_parquet(to))
-    return process([*FITLINE, command, path, FORMULA, *options])
+    words = [*FITLINE, "fit", path, "y ~ . - firm", "--errors", "hc3", "--json"]
+    return Case(
+        f"HC3, Parquet {shape(rows, FEATURES)}, whole process",
+        rows * FEATURES,
+        lambda: process(words, lambda output: json.loads(output)["terms"][1]["std_err"]),
+        {"Polars + polars-ds": partial(script, POLARS_DS, path)},
+    )
 
 
 def cases(large=1_000_000, small=1_000):
-    for rows in (large, small):
-        size, goals = shape(rows, FEATURES), ("2x", "5x", "10x") if rows == large else ("",) * 3
-        hc3_peers = {
+    for rows in (small, large):
+        size, cells = shape(rows, FEATURES), rows * FEATURES
+        peers = {
             "polars-ds": partial(polars_ds, rows),
             "statsmodels": partial(statsmodels, rows, "HC3"),
         }
-        yield Case(f"HC3, frame {size}", partial(ours, rows, "hc3"), hc3_peers, goals[0])
+        yield Case(f"HC3, frame {size}", cells, partial(ours, rows, "hc3"), peers)
         yield Case(
             f"clustered errors, frame {size}",
+            cells,
             partial(ours, rows, "cluster:firm"),
             {"pyfixest": partial(pyfixest, rows)},
-            goals[1],
         )
         yield Case(
             f"Newey-West with 4 lags, {size}",
+            cells,
             partial(ours_on_arrays, rows, "newey-west:4"),
             {"statsmodels": partial(statsmodels, rows, "HAC", maxlags=4, use_correction=False)},
         )
@@ -113,11 +127,9 @@ def cases(large=1_000_000, small=1_000):
             f"scikit-learn {name}": partial(scikit_learn, rows, name)
             for name in ("LinearRegression", "Ridge")
         }
-        yield Case(f"10-fold validation, {size}", partial(our_validation, rows), peers, goals[2])
-        yield Case(f"10-fold validation with coverage, {size}", partial(our_validation, rows, True))
-    size = shape(large, FEATURES)
-    for errors in ("hc3", "cluster:firm"):
-        job = partial(from_file, large, "fit", "--errors", errors)
-        yield Case(f"fit --errors {errors}, Parquet {size}", job, goal="bounded memory")
-    job = partial(from_file, large, "evaluate")
-    yield Case(f"evaluate, Parquet {size}", job, goal="bounded memory")
+        yield Case(f"10-fold validation, {size}", cells, partial(our_validation, rows), peers)
+        ours_in_full = partial(our_validation, rows, True)
+        yield Case(
+            f"10-fold validation with the ranges' coverage, {size}", cells, ours_in_full, peers
+        )
+    yield file_case(large)

@@ -1,6 +1,7 @@
 """Arrays and frames in memory."""
 
 import importlib.util
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,15 @@ from sklearn.linear_model import LinearRegression, Ridge
 import fitline
 from benchmarks.harness import Case, linear_data, shape
 
-GOALS = {
-    (100, 3): "within 0.2 ms",
-    (10_000, 10): "within 0.2 ms",
-    (10_000_000, 1): "2",
-    (2_000_000, 10): "2",
-    (1_000_000, 50): "2",
-    (200_000, 200): "1.5",
-    (50_000, 1_000): "1.2",
-}
+SIZES = [
+    (100, 3),
+    (10_000, 10),
+    (10_000_000, 1),
+    (2_000_000, 10),
+    (1_000_000, 50),
+    (200_000, 200),
+    (50_000, 1_000),
+]
 BETWEEN = [(60_000, 12), (300_000, 5), (500_000, 27), (100_000, 110), (60_000, 400)]
 
 
@@ -32,12 +33,20 @@ def slopes(model):
 
 
 def fast_peers(X, y):
-    peers = {"Ridge(0)": lambda: Ridge(0, solver="cholesky").fit(X, y).coef_}
+    def doubles():  # Given float32, they would work in it, and lose half of the digits.
+        return X.astype(np.float64) if getattr(X, "dtype", None) == np.float32 else X
+
+    peers = {"Ridge(0)": lambda: Ridge(0, solver="cholesky").fit(doubles(), y).coef_}
     if importlib.util.find_spec("sklearnex"):
         from sklearnex.linear_model import LinearRegression as Intel
 
-        peers["intelex"] = lambda: Intel().fit(X, y).coef_
+        peers["intelex"] = lambda: Intel().fit(doubles(), y).coef_
     return peers
+
+
+def bare(X):
+    """The arithmetic of a wide fit, or one read of a narrow X."""
+    return partial(np.matmul, X.T, X) if X.shape[1] >= 100 else partial(np.vdot, X, X)
 
 
 def polars_ds(frame):
@@ -59,12 +68,10 @@ def all_peers(X, y):
 
 
 def cases():
-    for size, goal in GOALS.items():
+    for size in SIZES + BETWEEN:
         X, y = linear_data(*size)
-        yield Case(shape(*size), lambda: slopes(fitline.fit(X, y)), all_peers(X, y), goal)
-    for size in BETWEEN:
-        X, y = linear_data(*size)
-        yield Case(shape(*size), lambda: slopes(fitline.fit(X, y)), fast_peers(X, y))
+        peers = (all_peers if size in SIZES else fast_peers)(X, y)
+        yield Case(shape(*size), X.size, lambda: slopes(fitline.fit(X, y)), peers, limit=bare(X))
     yield from layouts()
     yield from formulas()
 
@@ -79,11 +86,12 @@ def layouts():
             "Polars": ("y", frame),
             "pandas": ("y", frame.to_pandas()),
         }
-        row_major = {"our row-major": lambda: slopes(fitline.fit(X, y))}
-        for name, given in inputs.items():
-            yield Case(
-                f"{shape(*size)}, {name}", lambda: slopes(fitline.fit(*given)), row_major, "0.77"
-            )
+        for name, (first, second) in inputs.items():
+            peers = fast_peers(second[frame.columns[:-1]] if isinstance(first, str) else first, y)
+            if name == "Polars":
+                peers["polars-ds"] = lambda: polars_ds(frame)
+            ours = lambda: slopes(fitline.fit(first, second))  # noqa: E731
+            yield Case(f"{shape(*size)}, {name}", X.size, ours, peers, limit=bare(X))
 
 
 def formulas():
@@ -99,7 +107,7 @@ def formulas():
     for name, given in awkward.items():
         ours = lambda: fitline.fit(given, y).coef[3:8]  # noqa: E731
         peers = {peer: lambda run=run: run()[2:7] for peer, run in fast_peers(given, y).items()}
-        yield Case(f"{shape(*given.shape)}, {name}", ours, peers, "2")
+        yield Case(f"{shape(*given.shape)}, {name}", given.size, ours, peers)
 
     random = np.random.default_rng(1)
     for rows in (300, 1_000_000):
@@ -116,9 +124,9 @@ def formulas():
             "pyfixest": lambda: pyfixest.feols(formula, table, lean=True).coef()["a"],
         }
         name = f"{rows:,} pandas rows: gaps, a log, an interaction"
-        yield Case(name, lambda: fitline.fit(formula, table).coef[1], peers, "2")
+        yield Case(name, table.size, lambda: fitline.fit(formula, table).coef[1], peers)
 
     table["store"] = pd.Categorical(random.integers(0, 2000, rows).astype(str))
     peers = {"pyfixest": lambda: pyfixest.feols("y ~ a + b | store", table, lean=True).coef()["a"]}
     ours = lambda: fitline.fit("y ~ a + b + store", table).coef[1]  # noqa: E731
-    yield Case("1M rows, a 2,000-level label", ours, peers, "2")
+    yield Case("1M rows, a 2,000-level label", table.size, ours, peers)

@@ -7,10 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 import fitline
-from benchmarks.harness import FITLINE, Case, Timed, linear_data, process, scratch_file, shape
+from benchmarks.harness import Case, Timed, linear_data, shape
 
 # The cases that are timed are those that are tested.
 _TESTED = runpy.run_path(str(Path(__file__).parents[2] / "tests/losses/hard_cases.py"))
@@ -66,14 +65,16 @@ def _quantreg(method, data):
     return Timed(loss, seconds, is_best=True) if is_right else Timed(None, np.inf)
 
 
-def _quantile_case(name, rows, features, goal):
+def _quantile_case(name, rows, features):
     data = partial(_data, name, rows, features)
     methods = ("fn", "pfn", "pfnb") if rows >= 100_000 else ("fn",)
     peers = {f"R {method}": partial(_quantreg, method, data) for method in methods}
-    return Case(f"quantile, {name}, {shape(rows, features)}", partial(_ours, data), peers, goal)
+    return Case(
+        f"quantile, {name}, {shape(rows, features)}", rows * features, partial(_ours, data), peers
+    )
 
 
-def _huber_case(rows, features, goal):
+def _huber_case(rows, features):
     data = cache(partial(linear_data, rows, features))
 
     def scikit_learn():
@@ -83,34 +84,17 @@ def _huber_case(rows, features, goal):
 
     return Case(
         f"Huber, {shape(rows, features)}",
+        rows * features,
         lambda: fitline.fit(*data(), loss="huber").coef[1:],
         {"scikit-learn": scikit_learn},
-        goal,
         tolerance=0.02,  # It estimates the scale in another way.
     )
 
 
-def _file_case(rows):
-    def write(path):
-        X, y = linear_data(rows // 20, 10)
-        part = pl.from_numpy(X).with_columns(y=y).lazy()
-        noise = (np.random.default_rng(seed).laplace(size=len(y)) for seed in range(20))
-        pl.concat([part.with_columns(pl.col("y") + pl.Series(e)) for e in noise]).sink_parquet(path)
-
-    def ours():
-        path = scratch_file(f"median-{rows}.parquet", write)
-        return process([*FITLINE, "fit", path, "y", "--loss", "mae"])
-
-    return Case(f"median, Parquet, {shape(rows, 10)}", ours, goal="under 1 GB")
-
-
 def cases():
-    for rows, features in ((200, 3), (5000, 10)):
-        yield _quantile_case("plain", rows, features, "within 1 ms or 2x")
-    for rows, features in ((100_000, 10), (1_000_000, 10), (200_000, 50)):
-        yield _quantile_case("plain", rows, features, "5x")
+    for rows, features in ((200, 3), (5000, 10), (100_000, 10), (1_000_000, 10), (200_000, 50)):
+        yield _quantile_case("plain", rows, features)
     for name in CASES[1:]:
-        yield _quantile_case(name, 100_000, 10, "1x")
-    yield _huber_case(2000, 3, "")
-    yield _huber_case(1_000_000, 20, "5x")
-    yield _file_case(20_000_000)
+        yield _quantile_case(name, 100_000, 10)
+    yield _huber_case(2000, 3)
+    yield _huber_case(1_000_000, 20)

@@ -15,7 +15,9 @@ suppressMessages(library(glmnet)); a <- commandArgs(TRUE)
 n <- as.integer(a[2]); p <- as.integer(a[3])
 file <- file(a[1], "rb"); read <- function(count) readBin(file, "double", count)
 X <- matrix(read(n * p), n, byrow = TRUE); y <- read(n); folds <- read(n); grid <- read(100)
-cat(system.time(cv.glmnet(X, y, lambda = grid, foldid = folds + 1))[["elapsed"]])
+mix <- as.numeric(a[4])
+run <- function() cv.glmnet(X, y, lambda = grid, foldid = folds + 1, alpha = mix)
+cat(system.time(run())[["elapsed"]])
 """
 
 
@@ -50,39 +52,35 @@ def scikit_learn(name, size, **settings):
     return getattr(linear_model, name)(**settings).fit(*data(*size)).coef_
 
 
-def lasso_cv(size, n_jobs=None):
-    alphas = grid(size, "lasso")
-    return scikit_learn("LassoCV", size, alphas=alphas, cv=splits(size[0]), n_jobs=n_jobs)
+def searched(name, size, penalty, **settings):
+    alphas = grid(size, penalty) * (size[0] if penalty == "ridge" else 1)
+    return scikit_learn(name, size, alphas=alphas, cv=splits(size[0]), **settings)
 
 
-def elastic_net_cv(size):
-    alphas = grid(size, "elasticnet")
-    return scikit_learn("ElasticNetCV", size, alphas=alphas, cv=splits(size[0]))
-
-
-def ridge_cv(size):
-    # Its default of three strengths, left one out, is its fastest; so it may choose another.
-    return scikit_learn("RidgeCV", size)
-
-
-def glmnet(size):
+def glmnet(size, penalty):
     def write(path):
         X, y = data(*size)
-        np.concatenate((X.ravel(), y, assign(np.arange(len(y)), 10), grid(size, "lasso"))).tofile(
-            path
-        )
+        folds = assign(np.arange(len(y)), 10)
+        np.concatenate((X.ravel(), y, folds, grid(size, penalty))).tofile(path)
 
-    path = scratch_file(f"glmnet-{size[0]}-{size[1]}.bin", write)
-    script = scratch_file("glmnet.R", lambda path: path.write_text(GLMNET))
-    return Timed(None, process(["Rscript", script, path, *size], float).answer)
+    path = scratch_file(f"glmnet-{penalty}-{size[0]}-{size[1]}.bin", write)
+    script = scratch_file("cv-glmnet.R", lambda path: path.write_text(GLMNET))
+    mix = {"ridge": 0, "elasticnet": 0.5, "lasso": 1}[penalty]
+    return Timed(None, process(["Rscript", script, path, *size, mix], float).answer)
 
 
-def lasso_case(size, goal=""):
-    peers = {"LassoCV": partial(lasso_cv, size), "LassoCV, 2 jobs": partial(lasso_cv, size, 2)}
+def penalty_case(penalty, size):
+    name = {"ridge": "RidgeCV", "elasticnet": "ElasticNetCV", "lasso": "LassoCV"}[penalty]
+    peers = {name: partial(searched, name, size, penalty)}
+    if penalty != "ridge":
+        peers[f"{name}, 2 jobs"] = partial(searched, name, size, penalty, n_jobs=2)
+    elif size[0] >= 10**6:  # A thousand fits would take minutes, so it is given less work.
+        peers = {"RidgeCV, 3 strengths, no folds": partial(scikit_learn, name, size)}
     if shutil.which("Rscript"):
-        peers["cv.glmnet"] = partial(glmnet, size)
+        peers["cv.glmnet"] = partial(glmnet, size, penalty)
+    title = f"{penalty.replace('net', ' net')}, 10 folds, {shape(*size)}"
     # Peers stop early and do not rescale each fold, so they may choose a neighbouring strength.
-    return Case(f"lasso, 10 folds, {shape(*size)}", partial(ours, size, "lasso"), peers, goal, 0.02)
+    return Case(title, size[0] * size[1], partial(ours, size, penalty), peers, 0.02)
 
 
 def estimator(size):
@@ -107,6 +105,7 @@ def parquet_case(size):
 
     return Case(
         f"lasso, 10 folds, Parquet, {shape(*size)}",
+        size[0] * size[1],
         lambda: fitline.fit("y", path(), penalty="lasso").coef[1:],
         {"Polars and LassoCV": peer},
         tolerance=0.02,
@@ -114,29 +113,14 @@ def parquet_case(size):
 
 
 def cases(large=(1_000_000, 20), square=(5_000, 500), wide=(200, 5_000), small=(500, 10)):
-    yield lasso_case(large, "20x")
-    yield Case(
-        f"ridge, 10 folds, {shape(*large)}",
-        partial(ours, large, "ridge"),
-        {"RidgeCV": partial(ridge_cv, large)},
-        "10x",
-        0.02,
-    )
-    yield lasso_case(square, "1x")
-    yield lasso_case(wide, "1x")
-    yield lasso_case(small)
+    for penalty, sizes in {
+        "lasso": (small, large, square, wide),
+        "ridge": (small, large, wide),
+        "elasticnet": (small, large, square),
+    }.items():
+        for size in sizes:
+            yield penalty_case(penalty, size)
     yield parquet_case(large)
-    yield Case(
-        f"elastic net, 10 folds, {shape(*square)}",
-        partial(ours, square, "elasticnet"),
-        {"ElasticNetCV": partial(elastic_net_cv, square)},
-        tolerance=0.02,
-    )
-    for size in (large, small):
-        yield Case(
-            f"estimator, {shape(*size)}",
-            partial(estimator, size),
-            {"scikit-learn": partial(scikit_learn, "LinearRegression", size)},
-            "as fast as fit, which is the limit",
-            limit=partial(ours, size, None),
-        )
+    for size in (small, large):
+        peers = {"scikit-learn": partial(scikit_learn, "LinearRegression", size)}
+        yield Case(f"estimator, {shape(*size)}", size[0] * size[1], partial(estimator, size), peers)

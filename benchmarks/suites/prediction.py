@@ -19,14 +19,23 @@ def cases():
         peers = {"scikit-learn": lambda: scikit.predict(new)}
         size = shape(*new.shape)
         yield Case(
-            f"predict, {size}", lambda: model.predict(new), peers, limit=lambda: new @ scikit.coef_
+            f"predict, {size}",
+            new.size,
+            lambda: model.predict(new),
+            peers,
+            limit=lambda: new @ scikit.coef_,
         )
         peers = {"statsmodels": lambda: textbook.get_prediction(with_ones).conf_int(obs=True)[:, 1]}
-        yield Case(f"ranges, {size}", lambda: model.predict_interval(new)["upper"], peers)
+        yield Case(f"ranges, {size}", new.size, lambda: model.predict_interval(new)["upper"], peers)
 
     houses, formula = pd.read_csv(fitline.example()), "price ~ size + built + neighborhood"
     model, textbook = fitline.fit(formula, houses), smf.ols(formula, houses).fit()
     row, many = houses.iloc[0].to_dict(), houses.sample(1_000_000, replace=True, random_state=0)
     for name, new in {"one dict": row, "1M pandas rows": many}.items():
         peers = {"statsmodels": lambda: textbook.predict(new)}
-        yield Case(f"predict with a label, {name}", lambda: model.predict(new), peers)
+        yield Case(
+            f"predict with a label, {name}",
+            3 * (1 if new is row else len(new)),
+            lambda: model.predict(new),
+            peers,
+        )

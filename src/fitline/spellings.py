@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 _FEW = 64  # Up to here, Python takes less time than Polars takes to start.
-_MANY = 100_000  # From here on, a query that uses every core pays.
+_MANY = 500_000  # From here on, a query that uses every core pays.
 
 
 def hashed(labels: pl.Series) -> pl.Series:
@@ -28,9 +28,9 @@ def encode_labels(labels: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
         spellings = pl.Series(labels.name, list(index), pl.String)
         return spellings, np.array([index.get(cell, -1) for cell in cells], dtype=np.int32)
     labels = hashed(labels)
-    physical = labels.to_physical()
+    physical = labels.to_physical().cast(pl.Int64)
     gap = 1 + cast(int, physical.max() or 0)
-    own = (physical.cast(pl.UInt32).fill_null(gap) if labels.null_count() else physical).to_numpy()
+    own = (physical.fill_null(gap) if labels.null_count() else physical).to_numpy()
     rows: NDArray[Any] = np.full(gap + 1, -1)
     rows[own] = np.arange(len(own))  # One row for each spelling.
     used = np.flatnonzero(rows[:gap] >= 0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.numeric.arrays import Array, Floats, namespace, row_norms, to_host
+from fitline.numeric.arrays import Array, Floats, namespace, row_norms, row_squares, to_host
 from fitline.numeric.basis import Basis, Line
 from fitline.numeric.block import MIXED_COLUMNS, Block
 from fitline.numeric.leverage import FULL_LEVERAGE, as_leverages, runs
@@ -41,7 +41,7 @@ class Scores:
             if run.weights is not None:
                 factors *= xp.sqrt(run.weights) if self.counts else run.weights
             if power:
-                leverage = as_leverages(xp.vecdot(rows, rows), run.weights, self.counts)
+                leverage = as_leverages(row_squares(rows), run.weights, self.counts)
                 is_full = leverage >= FULL_LEVERAGE
                 factors /= xp.where(is_full, xp.full_like(leverage, np.inf), 1 - leverage) ** power
                 if xp.any(is_full):

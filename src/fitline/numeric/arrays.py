@@ -47,11 +47,18 @@ def sums_at(places: Ints, values: Floats, size: int) -> Floats:
     return np.asarray(np.bincount(places, values, size), dtype=np.float64)
 
 
+def row_squares(matrix: Array) -> Array:
+    """The squared length of each row."""
+    if isinstance(matrix, np.ndarray):  # NumPy's `vecdot` is slow along short rows.
+        return np.einsum("ij,ij->i", matrix, matrix)
+    return namespace(matrix).vecdot(matrix, matrix)
+
+
 def row_norms(matrix: Floats) -> Floats:
     """The length of each row, even where its square would overflow or underflow."""
     if matrix.size <= 256:
         return np.hypot.reduce(matrix, axis=1, initial=0.0)
-    squares = np.einsum("ij,ij->i", matrix, matrix)
+    squares = row_squares(matrix)
     norms = np.sqrt(squares)
     extreme = (squares < 1e-250) | (squares > 1e250)
     if extreme.any():

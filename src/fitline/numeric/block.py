@@ -191,7 +191,7 @@ class Block:
     def _device_tiles(self, shifts: Floats) -> Iterator[tuple[slice, Array]]:
         xp = namespace(self.y)
         size = max(DEVICE_TILE_CELLS // len(shifts), WIDE_TILE_ROWS)
-        for start in range(0, len(self), size):
+        for start in range(0, max(len(self), 1), size):
             rows = slice(start, min(start + size, len(self)))
             y = self.y[rows, None]
             parts = [xp.ones_like(y), *(piece[rows, :] for piece in self.dense), y]
@@ -228,11 +228,17 @@ class Block:
             return self.add_coded_times(
                 coef, row_kernels.times(self, self._dense_part(center), on_tile)
             )
-        xp, factors = namespace(self.y), beside(on_tile, self.y)
-        product = xp.empty((len(self), *coef.shape[1:]), dtype=xp.float64, device=self.y.device)
+        return self.add_coded_times(coef, self._tiles_times(shift, on_tile))
+
+    def _tiles_times(self, shift: Floats | None, factors: Floats) -> Array:
+        if not self.on_host:
+            factors = beside(factors, self.y)
+            parts = [tile[:, :-1] @ factors for _, tile in self.tiles(shift)]
+            return namespace(self.y).concat(parts)
+        product = np.empty((len(self), *factors.shape[1:]), order="F")
         for rows, tile in self.tiles(shift):
-            product[rows, ...] = tile[:, :-1] @ factors
-        return self.add_coded_times(coef, product)
+            np.matmul(tile[:, :-1], factors, out=product[rows])
+        return product
 
     @property
     def suits_blas(self) -> bool:

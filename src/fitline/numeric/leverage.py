@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fitline.numeric.arrays import Array, Floats, namespace
+from fitline.numeric.arrays import Array, Floats, namespace, row_squares
 from fitline.numeric.basis import Basis
 from fitline.numeric.block import DEVICE_TILE_CELLS, MIXED_COLUMNS, WIDE_TILE_ROWS, Block
 
@@ -37,8 +37,8 @@ def squared_lengths(basis: Basis, block: Block) -> Array:
         from fitline.numeric import row_kernels
 
         return row_kernels.squared_lengths(block, basis.transform, basis.center)
-    xp = namespace(block.y)
-    return xp.concat([xp.vecdot(rows, rows) for rows in map(basis.rows, runs(block, basis.rank))])
+    parts = [row_squares(basis.rows(run)) for run in runs(block, basis.rank)]
+    return namespace(block.y).concat(parts)
 
 
 def studentized(standardised: Floats, freedom: float) -> Floats:

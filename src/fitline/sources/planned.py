@@ -13,6 +13,7 @@ from fitline.numeric.block import Block
 from fitline.numeric.source import Source, Summary
 
 HEAVY_CELLS = 2**18  # In memory, from here on, compiled kernels pay.
+HEAVY_CLUSTER_CELLS = 2**24  # There, each worker must load them.
 _THREADED_CELLS = 2**20
 _MOST_CELLS = 2**25  # Keeps each task short, so that Ctrl-C is prompt and copies are small.
 

@@ -12,9 +12,6 @@ from fitline.tables import Batch, Kind, Misguessed, Table
 
 Result = TypeVar("Result")
 
-HEAVY_FILE_CELLS = 2**24  # A file is often one process's only job, which must repay Numba alone.
-_ONE_PASS_CELLS = 2**26  # Below this, loading Numba costs more than a single pass gains.
-
 
 class Rows:
     """A cluster's rows override `pieces`, `reduce` and `settle`."""
@@ -22,21 +19,16 @@ class Rows:
     on_cluster = False
 
     def __init__(self, table: Table) -> None:
-        self.table, self._is_first_pass = table, True
+        self.table = table
 
     @property
     def in_memory(self) -> bool:
         return not self.table.streamed
 
-    def is_heavy(self, columns: int) -> bool:
-        least = _ONE_PASS_CELLS if self._is_first_pass else HEAVY_FILE_CELLS
-        least = HEAVY_CELLS if self.in_memory else least
-        return self.table.rows_estimate * columns >= least
-
     def pieces(self, kinds: dict[str, Kind], keep_input: bool = False) -> Iterator[Piece]:
         """At least one piece, in input order."""
-        start, heavy = 0, self.is_heavy(len(kinds))
-        self._is_first_pass = False
+        # A pass over a file is spent on reading: Numba would add 110 MB, and gain little.
+        start, heavy = 0, self.in_memory and self.table.rows_estimate * len(kinds) >= HEAVY_CELLS
         batches = self.table.batches(kinds, keep_input)
         for batch in batches if self.in_memory else _with_progress(batches, self.table.name):
             count = (batch.frame if batch.input is None else batch.input).height

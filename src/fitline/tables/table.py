@@ -127,7 +127,9 @@ class Table:
                     name: _typed(name, kind, cells[name], block, source, labels)
                     for name, kind in kinds.items()
                 }
-                is_same = list(typed) == columns and all(map(is_, typed.values(), cells.values()))
+                is_same = list(typed) == block.frame.columns and all(
+                    map(is_, typed.values(), cells.values())
+                )
                 if not self.streamed:
                     self._confirm_labels(kinds, labels)
                 yield Batch(

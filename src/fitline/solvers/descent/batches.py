@@ -12,6 +12,7 @@ from fitline.numeric.arrays import Floats
 from fitline.numeric.block import CACHE_CELLS, Block
 from fitline.numeric.ramp import Ramp
 from fitline.solvers.descent.surfaces import Surface
+from fitline.sources.planned import HEAVY_CELLS
 
 WINDOW_CELLS = 2**20  # Rows are shuffled within a window, so that a file can stream.
 
@@ -40,12 +41,13 @@ class Sweeper:
         shape = float(ramp.stiffness), float(ramp.low), float(ramp.high)
         drift = np.zeros_like(point) if gradient is None else gradient
         travelled, move = np.zeros_like(point), move.copy()
+        is_heavy = surface.moments.count * len(point) >= HEAVY_CELLS
+        update = _compiled_update() if is_heavy else _update
         for rows in self._shuffled():
             design, target = surface.written_out(rows)
             errors = target - design @ point
             known = np.zeros(len(rows)) if gradient is None else ramp.pull(errors)
             shares = surface.weighing.shares(rows) * per_batch
-            update = _compiled_update() if rows.heavy else _update
             pace = self._batch, float(rate), float(momentum)
             update((design, errors, known, shares), shape, pace, drift, travelled, move)
         return point + travelled, move

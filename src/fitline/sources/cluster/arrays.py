@@ -17,8 +17,7 @@ from fitline.numeric.source import Result, Summary, add_each
 from fitline.sources import cleaning
 from fitline.sources.arrays import array_block, as_column, check_extras, kept_rows, plan_for
 from fitline.sources.cluster.workers import Workers, stays_on_cluster
-from fitline.sources.planned import PlannedSource
-from fitline.sources.rows import HEAVY_FILE_CELLS
+from fitline.sources.planned import HEAVY_CLUSTER_CELLS, PlannedSource
 
 
 def open_arrays(
@@ -64,7 +63,7 @@ class ClusterArrays(PlannedSource):
         self._parts = list(zip(starts, self._chunks(matrix, sizes), *columns, strict=True))
         # Each part brings its own share of the arrays.
         self._light_rules = replace(rules, weights=None, tags=dict.fromkeys(tags))
-        self._block_of = partial(_block, self._light_rules, matrix.size >= HEAVY_FILE_CELLS)
+        self._block_of = partial(_block, self._light_rules, matrix.size >= HEAVY_CLUSTER_CELLS)
         self._changes: tuple[Callable[[Block], Block], ...] = ()
 
     def _sized(self, array: Any) -> Any:

@@ -10,7 +10,8 @@ from fitline.design.piece import Piece
 from fitline.errors import FitlineError
 from fitline.sources.cluster.parts import Files, Partitions
 from fitline.sources.cluster.workers import Workers, stays_on_cluster
-from fitline.sources.rows import HEAVY_FILE_CELLS, Result, Rows
+from fitline.sources.planned import HEAVY_CLUSTER_CELLS
+from fitline.sources.rows import Result, Rows
 from fitline.tables import Census, Kind, Reading, Table
 
 
@@ -42,7 +43,7 @@ class ClusterRows(Rows):
     ) -> Result:
         tables = self.parts.tables(list(kinds))
         lengths = self.parts.lengths(tables)
-        heavy = sum(lengths) * len(kinds) >= HEAVY_FILE_CELLS
+        heavy = sum(lengths) * len(kinds) >= HEAVY_CLUSTER_CELLS
         job = partial(_reduce_part, kinds, heavy, function, merge)
         parts = zip(tables, accumulate(lengths[:-1], initial=0), lengths, strict=True)
         return self.workers.reduce(job, merge, list(parts))

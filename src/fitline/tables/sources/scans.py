@@ -84,7 +84,8 @@ class Scan(Source):
 
     def blocks(self, columns: Sequence[str], plain: Plain) -> Iterator[Batch]:
         position = {name: index for index, name in enumerate(self.names)}
-        query = self._lazy.select(pl.nth([position[name] for name in columns] or [0]))
+        # In any order but the file's, Polars would hold twice as many batches in its queues.
+        query = self._lazy.select(pl.nth(sorted(position[name] for name in columns) or [0]))
         file = self.name if isinstance(self._data, Path) else None
         total, done = max(self.rows_estimate, 1), 0
         # Row groups as they stand need no copy to join them, unless they are very wide.
