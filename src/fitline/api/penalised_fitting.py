@@ -44,7 +44,7 @@ def solve(source: PlannedSource, penalty: ElasticNet) -> Penalised:
     scaled = Scaled(whole, penalty, source.intercept)
     strengths = scaled.strengths()
     fits = scaled.fit(strengths)
-    validation = Validation.of(gathered, penalty, source.intercept, strengths)
+    validation = Validation.of(gathered, scaled, source.intercept, strengths)
     at = validation.best() if penalty.a is None else list(strengths).index(penalty.a)
 
     line, chosen = fits.line(at), float(strengths[at])

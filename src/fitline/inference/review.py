@@ -79,7 +79,7 @@ def _has_noise(fitted: Fitted) -> bool:
 
 def _unevenness(rows: Residuals) -> patterns.Unevenness | None:
     matters = isinstance(rows.fitted.loss, Squared) and _has_noise(rows.fitted)
-    return patterns.Unevenness.of(rows) if matters else None
+    return patterns.Unevenness.by_prediction(rows) if matters else None
 
 
 def _findings(
@@ -92,6 +92,7 @@ def _findings(
     if not _has_noise(fitted):
         return found
     is_squared = isinstance(fitted.loss, Squared)  # The other losses resist outlying targets.
+    uneven = uneven or (patterns.Unevenness.by_column(rows) if is_squared else None)
     where = evidence.tally.where
     return [
         *found,
@@ -107,7 +108,7 @@ def _spread(rows: Residuals, uneven: patterns.Unevenness | None) -> Spread | Non
     fitted, is_squared = rows.fitted, isinstance(rows.fitted.loss, Squared)
     if not is_squared:
         reason = "the residuals, and does not assume normal errors"
-    elif uneven and uneven.column is None:
+    elif uneven:
         reason = "the uneven spread of the errors"
     elif (rows.root_weights != 1).any():
         reason = "the errors of typical rows, whatever their row weights"

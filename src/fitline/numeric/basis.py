@@ -23,7 +23,9 @@ class Line:
 
     @property
     def centered_coef(self) -> Floats:
-        return np.concatenate(([self.level], self.coef[1:]))
+        coef = self.coef.astype(np.float64)
+        coef[0] = self.level
+        return coef
 
     def predict(self, block: Block) -> Array:
         return block.times(self.centered_coef, self.center)
@@ -55,5 +57,5 @@ class Basis:
 
     def moved(self, line: Line, step: Floats) -> Line:
         """`line`, which has this center, after adding `step` to its weights on U."""
-        level = line.level + float(self.transform[0] @ step)
-        return Line(self.center, level, line.coef + self.to_coef @ step)
+        level = line.level + float(self.transform[0].dot(step))
+        return Line(self.center, level, line.coef + self.to_coef.dot(step))

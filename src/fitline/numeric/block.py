@@ -17,6 +17,7 @@ TILE_CELLS = 2**17  # Long enough to repay NumPy's cost per call.
 DEVICE_TILE_CELLS = 2**26  # Keeps a GPU busy.
 WIDE_TILE_ROWS = 2048  # Long enough for BLAS to reach its peak.
 MIXED_COLUMNS = 96  # From here on, BLAS combines columns as fast as the compiled loops do.
+_MANY_PIECES = 48  # Beyond this, a NumPy call for each one holds the threads up.
 KERNEL_TYPES = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1", "?")))
 
 
@@ -173,6 +174,11 @@ class Block:
             yield from self._device_tiles(shifts)
             return
         size = max(1, min(count, max(TILE_CELLS // columns, WIDE_TILE_ROWS)))
+        if self.is_compiled and len(self.dense) > _MANY_PIECES:
+            from fitline.numeric import kernels
+
+            yield from kernels.tiles(self, shifts, size)
+            return
         # NumPy is fast only along a long axis, so narrow tiles are stored by column.
         by_row = columns > 48 and self.dense[0].strides[1] < self.dense[0].strides[0]
         buffer = np.empty((size, columns), order="C" if by_row else "F")

@@ -1,10 +1,8 @@
 """A Cholesky factorisation that passes over dependent columns."""
 
-from contextlib import suppress
-
 import numpy as np
 
-from fitline.numeric.arrays import Floats
+from fitline.numeric.arrays import Floats, Mask
 
 _LAPACK_SIZE = 48
 _PANEL = 192
@@ -20,16 +18,28 @@ def inverse_root(gram: Floats, floors: Floats) -> Floats:
     return inverse
 
 
+def independent(gram: Floats, floors: Floats) -> Mask:
+    """The columns that `inverse_root` keeps."""
+    root = _whole_root(gram, floors)
+    return (inverse_root(gram, floors) if root is None else root).diagonal() > 0
+
+
+def _whole_root(gram: Floats, floors: Floats) -> Floats | None:
+    """None unless every column is kept."""
+    try:
+        root = np.linalg.cholesky(gram, upper=True).astype(np.float64, copy=False)
+    except np.linalg.LinAlgError:
+        return None
+    return root if np.count_nonzero(root.diagonal() ** 2 > floors) == len(gram) else None
+
+
 def _invert(gram: Floats, floors: Floats, inverse: Floats) -> None:
     size = len(gram)
-    if size <= _LAPACK_SIZE:
-        with suppress(np.linalg.LinAlgError):
-            root = np.linalg.cholesky(gram, upper=True)
-            if np.count_nonzero(root.diagonal() ** 2 > floors) == size:
-                inverse[:] = np.linalg.inv(root)
-                return
-        if size == 1:
-            return
+    if size <= _LAPACK_SIZE and (root := _whole_root(gram, floors)) is not None:
+        inverse[:] = np.linalg.inv(root)
+        return
+    if size == 1:
+        return
     top, rest = slice(size // 2), slice(size // 2, size)
     first, corner, second = inverse[top, top], inverse[top, rest], inverse[rest, rest]
     _invert(gram[top, top], floors[top], first)

@@ -17,7 +17,7 @@ from fitline.numeric.kernels import (
 
 def padded(size: int) -> int:
     """The size that `add_tile_products` needs its tile and Gram matrix to have."""
-    return -(-size // 12) * 12
+    return size + 3
 
 
 def symmetric(gram: Floats, size: int) -> Floats:
@@ -41,32 +41,42 @@ def cross_products(block: Block, shift: Floats) -> tuple[Floats, Floats, Floats,
 
 @compiled
 def add_tile_products(tile: Floats, size: int, count: int, gram: Floats) -> None:
-    """Add the upper triangle of tile @ tile.T. Both are padded to a multiple of 12 columns."""
+    """Add the upper triangle of tile @ tile.T. Both are `padded`."""
     # Twelve sums and four operands fill the sixteen vector registers of AVX2.
-    for i in range(0, size, 3):
-        for j in range(i // 4 * 4, size, 4):
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = 0.0
+    for i in range(0, size, 4):
+        s00 = s01 = s02 = s03 = s11 = s12 = s13 = s22 = s23 = s33 = 0.0
+        for row in range(count):
+            a0, a1, a2, a3 = tile[i, row], tile[i + 1, row], tile[i + 2, row], tile[i + 3, row]
+            s00, s01, s02, s03 = s00 + a0 * a0, s01 + a0 * a1, s02 + a0 * a2, s03 + a0 * a3
+            s11, s12, s13 = s11 + a1 * a1, s12 + a1 * a2, s13 + a1 * a3
+            s22, s23, s33 = s22 + a2 * a2, s23 + a2 * a3, s33 + a3 * a3
+        _add_four(gram, i, i, s00, 0.0, 0.0, 0.0)
+        _add_four(gram, i, i + 1, s01, s11, 0.0, 0.0)
+        _add_four(gram, i, i + 2, s02, s12, s22, 0.0)
+        _add_four(gram, i, i + 3, s03, s13, s23, s33)
+        for j in range(i + 4, size, 3):
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = s30 = s31 = s32 = 0.0
             for row in range(count):
-                a0, a1, a2 = tile[i, row], tile[i + 1, row], tile[i + 2, row]
-                b = tile[j, row]
-                s00, s10, s20 = s00 + a0 * b, s10 + a1 * b, s20 + a2 * b
-                b = tile[j + 1, row]
-                s01, s11, s21 = s01 + a0 * b, s11 + a1 * b, s21 + a2 * b
-                b = tile[j + 2, row]
-                s02, s12, s22 = s02 + a0 * b, s12 + a1 * b, s22 + a2 * b
-                b = tile[j + 3, row]
-                s03, s13, s23 = s03 + a0 * b, s13 + a1 * b, s23 + a2 * b
-            _add_four(gram, i, j, s00, s01, s02, s03)
-            _add_four(gram, i + 1, j, s10, s11, s12, s13)
-            _add_four(gram, i + 2, j, s20, s21, s22, s23)
+                b0, b1, b2 = tile[j, row], tile[j + 1, row], tile[j + 2, row]
+                a = tile[i, row]
+                s00, s01, s02 = s00 + a * b0, s01 + a * b1, s02 + a * b2
+                a = tile[i + 1, row]
+                s10, s11, s12 = s10 + a * b0, s11 + a * b1, s12 + a * b2
+                a = tile[i + 2, row]
+                s20, s21, s22 = s20 + a * b0, s21 + a * b1, s22 + a * b2
+                a = tile[i + 3, row]
+                s30, s31, s32 = s30 + a * b0, s31 + a * b1, s32 + a * b2
+            _add_four(gram, i, j, s00, s10, s20, s30)
+            _add_four(gram, i, j + 1, s01, s11, s21, s31)
+            _add_four(gram, i, j + 2, s02, s12, s22, s32)
 
 
 @compiled
 def _add_four(gram: Floats, i: int, j: int, a: float, b: float, c: float, d: float) -> None:
     gram[i, j] += a
-    gram[i, j + 1] += b
-    gram[i, j + 2] += c
-    gram[i, j + 3] += d
+    gram[i + 1, j] += b
+    gram[i + 2, j] += c
+    gram[i + 3, j] += d
 
 
 @compiled

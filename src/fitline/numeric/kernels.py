@@ -4,7 +4,7 @@ The loops read each column through its address, stride and type. One compiled co
 serves every layout and number type, and separate columns too, without a copy of X.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numba
@@ -61,6 +61,16 @@ def _readable(array: np.ndarray) -> np.ndarray:
 def row_weights(block: Block) -> Floats:
     """The weights as the loops take them: empty where there are none."""
     return np.empty(0) if block.weights is None else np.require(block.weights, "f8", ["C", "W"])
+
+
+def tiles(block: Block, shift: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
+    """`Block.tiles`, of `size` rows each."""
+    columns, unused = Columns(block), np.zeros(len(shift))
+    tile = np.empty((len(shift), size + _TILE_PADDING))
+    for start in range(0, len(block), size):
+        count, tile[0] = min(size, len(block) - start), 1.0
+        fill_tile(columns.table, start, count, shift, unused, unused, tile)
+        yield slice(start, start + count), tile[:, :count].T
 
 
 def coded_arrays(block: Block) -> tuple[Ints, Floats]:

@@ -40,7 +40,9 @@ class Frame:
 
     def rounding(self, line: Line) -> float:
         """The size of a residual that may be nothing but rounding error."""
-        return 16 * EPSILON * max(float(np.abs(line.centered_coef) @ self.sizes), self.target_size)
+        return (
+            16 * EPSILON * max(float(np.abs(line.centered_coef).dot(self.sizes)), self.target_size)
+        )
 
     def sums(self, block: Block, values: Floats) -> Floats:
         """U' values."""

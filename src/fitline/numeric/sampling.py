@@ -35,12 +35,17 @@ def chosen(rows: range | Ints, share: float) -> Ints:
     first, stop = int(rows[0]), int(rows[-1]) + 1
     pages = np.arange(first // _PAGE, (stop - 1) // _PAGE + 1)
     rotation, tie_break = np.divmod(uniform(pages) * _PAGE, 1.0)
-    order = _shuffle()[: int(share * _PAGE) + 1]
-    positions = ((order + rotation.astype(np.int64)[:, None]) & (_PAGE - 1)) + _PAGE * pages[
-        :, None
-    ]
-    positions[len(order) - 1 + tie_break >= share * _PAGE, -1] = -1
-    positions = np.sort(positions[(positions >= first) & (positions < stop)])
+    rotation, (order, ranks) = rotation.astype(np.int64), _shuffle()
+    wanted = np.ceil(share * _PAGE - tie_break)  # Of each page's rows.
+    if len(rows) < 4 * share * (stop - first):  # So few that each can be looked up.
+        positions = np.asarray(rows)
+        page = positions // _PAGE - pages[0]
+        return np.flatnonzero(ranks[(positions - rotation[page]) & (_PAGE - 1)] < wanted[page])
+    order = order[: int(share * _PAGE) + 1]
+    positions = ((order + rotation[:, None]) & (_PAGE - 1)) + _PAGE * pages[:, None]
+    positions[wanted < len(order), -1] = -1
+    positions = np.sort(positions, axis=None)
+    positions = positions[slice(*positions.searchsorted((first, stop)))]
     if len(rows) == stop - first:
         return positions - first
     rows = np.asarray(rows)
@@ -49,8 +54,10 @@ def chosen(rows: range | Ints, share: float) -> Ints:
 
 
 @cache
-def _shuffle() -> Ints:
-    return np.argsort(uniform(np.arange(_PAGE), seed=1))
+def _shuffle() -> tuple[Ints, Ints]:
+    """A page's places in order of rank, and the rank of each place."""
+    order = np.argsort(uniform(np.arange(_PAGE), seed=1))
+    return order, np.argsort(order)
 
 
 @dataclass(frozen=True)
@@ -76,8 +83,8 @@ class Sample:
 
     def __add__(self, other: "Sample") -> "Sample":
         count = self.count + other.count
-        halves = [_thinned(half.block, count, self.size, self.slack) for half in (self, other)]
-        return replace(self, block=Block.stack(halves), count=count)
+        both = _thinned(Block.stack([self.block, other.block]), count, self.size, self.slack)
+        return Sample(both, count, self.size, self.slack)
 
     def recoded(self, columns: Ints, width: int) -> "Sample":
         return replace(self, block=self.block.recoded(columns, width))

@@ -27,7 +27,9 @@ class Survey:
         return self.moments.finite
 
     def __add__(self, other: "Survey") -> "Survey":
-        head = Block.stack([_head(part.head, self.sample) for part in (self, other)])
+        head = _head(self.head, self.sample)
+        if len(other.head):
+            head = Block.stack([head, _head(other.head, self.sample)])
         return Survey(self.moments + other.moments, self.sample + other.sample, head)
 
     def recoded(self, columns: Ints, width: int) -> "Survey":

@@ -14,11 +14,11 @@ def arrived(start: Solution, frame: Frame, line: Line, train_loss: float) -> Sol
     """`start`, moved to `line`. Its residual norm follows by Pythagoras, with no pass."""
     line = _tidied(frame, line, has_intercept=bool(frame.basis.intercept_row.any()))
     transform = frame.basis.transform
-    kept = np.flatnonzero(transform.any(axis=1))
-    units = np.abs(transform[kept]).max(axis=1, initial=0.0)
+    units = np.abs(transform).max(axis=1, initial=0.0)
+    units = units[kept := units.nonzero()[0]]
     change = (line.centered_coef - start.line.centered_coef)[kept]
     step = np.linalg.solve(transform[kept] / units[:, None], change / units)
-    residual_norm = math.hypot(start.residual_norm, *step)
+    residual_norm = math.hypot(start.residual_norm, *step.tolist())
     return replace(start, line=line, train_loss=train_loss, residual_norm=residual_norm)
 
 

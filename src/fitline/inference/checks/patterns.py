@@ -71,12 +71,14 @@ class Unevenness:
     ratio: float
 
     @classmethod
-    def of(cls, rows: Residuals) -> "Unevenness | None":
+    def by_prediction(cls, rows: Residuals) -> "Unevenness | None":
+        ratio = _uneven_ratios(rows, rows.predictions[:, None])[0]
+        return cls(None, ratio) if ratio else None
+
+    @classmethod
+    def by_column(cls, rows: Residuals) -> "Unevenness | None":
         names, columns = rows.numbers
-        sizes = np.abs(within_one(rows.weighted))
-        if ratio := _uneven_ratios(sizes, rows.predictions[:, None])[0]:
-            return cls(None, ratio)
-        ratios = _uneven_ratios(sizes, columns)
+        ratios = _uneven_ratios(rows, columns)
         return cls(names[int(ratios.argmax())], ratios.max()) if ratios.any() else None
 
     def note(self, rows: Residuals) -> str | None:
@@ -92,9 +94,9 @@ class Unevenness:
         return note
 
 
-def _uneven_ratios(sizes: Floats, columns: Floats) -> Floats:
+def _uneven_ratios(rows: Residuals, columns: Floats) -> Floats:
     """For each column, its widest band's mean size over its narrowest's; 0 unless that is clear."""
-    count = len(sizes)
+    count, sizes = len(rows), np.abs(within_one(rows.weighted))
     roots = standardised(np.sqrt(sizes)).clip(-3, 3)  # Nearly normal, as the sizes are not.
     t = np.abs(roots @ _polynomials(columns, np.ones(count))[1:3])
     ratios = np.zeros(columns.shape[1])
@@ -108,13 +110,13 @@ def _uneven_ratios(sizes: Floats, columns: Floats) -> Floats:
 
 def _polynomials(columns: Floats, root_weights: Floats) -> Floats:
     """Orthonormal powers 0 to 3 of each column: power, row, column. Zero where there is none."""
-    values = standardised(columns).clip(-_REACH, _REACH)
-    shapes = np.empty((4, *values.shape))
+    values = standardised(np.asfortranarray(columns)).clip(-_REACH, _REACH)
+    shapes = np.empty((4, *values.T.shape)).mT  # NumPy is fast only along a long axis.
     shapes[0] = root_weights[:, None] / np.linalg.norm(root_weights)
     for power in range(1, len(shapes)):
-        shape = shapes[power - 1] * values
+        shape = np.multiply(shapes[power - 1], values, out=shapes[power])
         for earlier in shapes[:power]:
             shape -= earlier * np.einsum("ij,ij->j", earlier, shape)
-        norms = np.linalg.norm(shape, axis=0)
-        shapes[power] = shape / np.where(norms > 1e-6, norms, np.inf)
+        norms = np.sqrt(np.einsum("ij,ij->j", shape, shape))
+        shape *= 1 / np.where(norms > 1e-6, norms, np.inf)
     return shapes

@@ -12,6 +12,7 @@ import numpy as np
 from fitline.numeric.arrays import EPSILON, Floats, Ints
 
 FEW_STRENGTHS = 8  # Solving for each is then cheaper than an eigendecomposition.
+_LANCZOS_STEPS = 30
 
 
 class Problem(ABC):
@@ -24,7 +25,7 @@ class Problem(ABC):
 
     @cached_property
     def curvatures(self) -> tuple[float, float]:
-        """Bounds on the eigenvalues of G, among the columns that are not zero."""
+        """Likely bounds on the eigenvalues of G. A fit that trusts them must be certified."""
         return 0.0, np.inf
 
     @abstractmethod
@@ -54,8 +55,8 @@ class Tall(Problem):
 
     @cached_property
     def curvatures(self) -> tuple[float, float]:
-        values = np.linalg.eigvalsh(self.gram(np.flatnonzero(self.lengths)))
-        return max(float(values[0]), 0.0), float(values[-1])
+        least, greatest = _extreme_eigenvalues(self._gram, self.covariances)
+        return max(0.95 * least, 0.0), 1.02 * greatest
 
     def gram(self, columns: Ints) -> Floats:
         return self._gram[columns].take(columns, axis=1)
@@ -98,6 +99,23 @@ class Wide(Problem):
         by_row = chosen.T @ chosen
         ridge = max(ridge, 1e-13 * by_row.trace())  # A smaller one would magnify rounding error.
         return (right - chosen @ _solve_shifted(by_row, ridge, right @ chosen)) / ridge
+
+
+def _extreme_eigenvalues(gram: Floats, start: Floats) -> tuple[float, float]:
+    """Lanczos's estimates, which lie a little inside the true ones."""
+    basis, images = np.zeros((2, min(_LANCZOS_STEPS, len(gram)), len(gram)))
+    vector, steps = start, 0
+    while steps < len(basis):
+        before = np.linalg.norm(vector)
+        for _ in range(2):
+            vector = vector - (basis @ vector) @ basis
+        if (length := np.linalg.norm(vector)) <= 1e-8 * before:
+            break
+        basis[steps] = vector / length
+        vector = images[steps] = gram @ basis[steps]
+        steps += 1
+    values = np.linalg.eigvalsh(basis[:steps] @ images[:steps].T)
+    return float(values[0]), float(values[-1])
 
 
 def _solve_shifted(gram: Floats, ridge: float, right: Floats) -> Floats:

@@ -12,7 +12,7 @@ from fitline.numeric.arrays import EPSILON, Floats
 from fitline.numeric.cholesky import inverse_root
 
 _SMALLEST_PIVOT = 1e-13
-_PENDING_SWEEPS = 48  # Applied to T together, as one matrix product.
+_PENDING_SWEEPS = 96  # Applied to T together, as one matrix product.
 _MOST_ENTRIES_PER_COLUMN = 10  # Only rounding error could use these up.
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from fitline.errors import FitlineError
 from fitline.numeric.arrays import Floats
+from fitline.numeric.threads import ordered_map
 from fitline.solvers.penalised.gathering import Gathered
-from fitline.solvers.penalised.penalties import ElasticNet
+from fitline.solvers.penalised.parts import Part
 from fitline.solvers.penalised.scaling import Fits, Scaled
 
 
@@ -21,16 +22,19 @@ class Validation:
 
     @classmethod
     def of(
-        cls, gathered: Gathered, penalty: ElasticNet, intercept: bool, strengths: Floats
+        cls, gathered: Gathered, whole: Scaled, intercept: bool, strengths: Floats
     ) -> "Validation":
-        fits, errors, weights = {}, [], []
-        for fold, others, own in gathered.splits():
-            fits[fold] = Scaled(others, penalty, intercept).fit(strengths)
-            errors.append(fits[fold].squared_errors(own) / own.weight)
-            weights.append(own.weight)
-        if not fits:
+        def tried(split: tuple[int, Part, Part]) -> tuple[int, Fits, Floats, float]:
+            fold, others, own = split
+            fits = Scaled(others, whole.penalty, intercept).fit(strengths)
+            return fold, fits, fits.squared_errors(own) / own.weight, own.weight
+
+        found = list((ordered_map if _gains_by_threads(whole) else map)(tried, gathered.splits()))
+        if not found:
             unknown = np.full(len(strengths), np.nan)
-            return cls(fits, unknown, unknown)
+            return cls({}, unknown, unknown)
+        folds, paths, errors, weights = zip(*found, strict=True)
+        fits = dict(zip(folds, paths, strict=True))
         mse = np.average(errors, axis=0, weights=weights)
         variance = np.average((errors - mse) ** 2, axis=0, weights=weights)
         return cls(fits, mse, np.sqrt(variance / (len(fits) - 1)))
@@ -43,3 +47,10 @@ class Validation:
                 "fall in one fold. Give the strength, as in Ridge(0.1)."
             )
         return int(self.mse.argmin())
+
+
+def _gains_by_threads(whole: Scaled) -> bool:
+    """A small job, or a tall lasso, is spent in Python. A huge one keeps BLAS's threads busy."""
+    rows, columns = whole.part.count, len(whole.factors)
+    is_tall_lasso = whole.penalty.mix == 1 and rows >= columns
+    return 2**16 <= min(rows, columns) * columns <= 2**22 and not is_tall_lasso

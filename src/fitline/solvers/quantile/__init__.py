@@ -50,4 +50,6 @@ def _raised(line: Line, sample: Block, level: float) -> Line:
     """`line`, lifted until `level` of the sample is below it."""
     place = int(level * len(sample))
     lift = float(np.partition(line.residuals(sample), place)[place])
-    return Line(line.center, line.level + lift, np.append(line.coef[0] + lift, line.coef[1:]))
+    coef = line.coef.copy()
+    coef[0] += lift
+    return Line(line.center, line.level + lift, coef)

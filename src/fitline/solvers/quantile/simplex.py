@@ -1,12 +1,15 @@
-"""The simplex method with long steps, which ends on an exact vertex and proves it optimal."""
+"""The simplex method with long steps, which ends on an exact vertex and proves it optimal.
+
+A small fit is a few hundred NumPy calls, so methods such as `dot` stand in for slower spellings.
+"""
 
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from fitline.numeric.arrays import EPSILON, Floats, Ints, Mask
-from fitline.numeric.cholesky import inverse_root
+from fitline.numeric.arrays import EPSILON, Floats, Ints, Mask, row_squares
+from fitline.numeric.cholesky import independent
 from fitline.numeric.sampling import uniform
 from fitline.numeric.selection import typical_size
 from fitline.solvers.quantile.problem import Problem
@@ -60,10 +63,10 @@ class _Walk:
     def __init__(self, problem: Problem, start: Floats) -> None:
         self.problem, self.columns = problem, problem.columns
         residuals = problem.after(start)
-        lengths = np.sqrt(np.einsum("ij,ij->j", self.columns, self.columns))
-        self.rounding = 4 * EPSILON * (lengths.sum() + np.abs(problem.pull).sum())
+        lengths = np.sqrt(row_squares(self.columns.T))
+        self.rounding = 4 * EPSILON * (float(lengths.sum()) + sum(map(abs, problem.pull.tolist())))
         sizes = np.abs(problem.residuals) + np.abs(residuals)
-        if not sizes.all():
+        if np.count_nonzero(sizes) < len(sizes):
             sizes[sizes == 0] = typical_size(sizes) or 1.0
         self.residuals = residuals + sizes * _jitters(len(sizes).bit_length())[: len(sizes)]
         self.rows, self.matrix = _nearest_rows(self.columns, residuals, lengths)
@@ -73,48 +76,47 @@ class _Walk:
     def refresh(self) -> None:
         self.inverse = np.linalg.inv(self.matrix).astype(np.float64, copy=False)
         real = self.rows >= 0
-        self.residuals -= self.inverse @ (self.residuals[self.rows] * real) @ self.columns
+        self.residuals -= self.inverse.dot(self.residuals[self.rows] * real).dot(self.columns)
         # A residual of exactly zero keeps the side that the pivots gave it.
-        stale = self.sides * self.residuals <= 0
-        self.sides[stale] = np.copysign(1.0, self.residuals[stale] + self.sides[stale] * 1e-300)
+        self.sides = np.copysign(1.0, np.where(self.residuals, self.residuals, self.sides))
         self.sides[self.rows[real]] = 0.0
         # Duals are kept less their midpoint, so that each must end within ±1/2.
         shifted = 0.5 * self.sides + (self.problem.level - 0.5)
-        self.pull = self.columns @ shifted + self.problem.pull
+        self.pull = self.columns.dot(shifted) + self.problem.pull
 
     def leaving(self) -> int | None:
         """The place in `rows` that gives the steepest descent, or None at the optimum."""
-        self.duals = -(self.pull @ self.inverse)
+        self.duals = -self.pull.dot(self.inverse)
         if self.rows[first := int(self.rows.argmin())] < 0:
             return first
-        self.lengths = np.sqrt(np.einsum("ij,ij->j", self.inverse, self.inverse))
+        self.lengths = np.sqrt(np.vecdot(self.inverse.T, self.inverse.T))
         slopes = (np.abs(self.duals) - 0.5) / self.lengths
         steepest = int(slopes.argmax())
         return steepest if slopes[steepest] > self.rounding else None
 
     def pivot(self, place: int) -> bool:
         """Release one row, and move along that edge for as long as the loss falls."""
-        old, dual = self.rows[place], float(self.duals[place])
+        old, dual = int(self.rows[place]), float(self.duals[place])
         side = 1.0 if dual > 0 else -1.0
         slope = abs(dual) - 0.5 * (old >= 0)
         edge = self.inverse[:, place].copy()
-        changes = (side * edge) @ self.columns
-        approach = -changes * self.sides
-        slack = self.rounding * float(np.abs(edge).max())
+        falls = (-side * edge).dot(self.columns)
+        approach = falls * self.sides
+        slack = self.rounding * max(map(abs, edge.tolist()))
         passed = _rows_met(approach, self.residuals, slope - slack, slack)
         if passed is None:
             return False
-        new = passed[-1]
-        self.residuals += changes * (abs(self.residuals[new]) / approach[new])
+        new, crossed = int(passed[-1]), self.sides[passed]
+        self.residuals -= falls * (abs(self.residuals[new]) / approach[new])
         entering = self.columns[:, new]
-        self.pull -= self.columns[:, passed] @ self.sides[passed]
-        self.pull += 0.5 * self.sides[new] * entering
-        self.sides[passed] *= -1.0
+        self.sides[passed] = -crossed
+        crossed[-1] /= 2
+        self.pull -= self.columns.take(passed, axis=1).dot(crossed)
         self.sides[new] = 0.0
         if old >= 0:
             self.sides[old] = side
             self.pull += 0.5 * side * self.matrix[place]
-        shares = entering @ self.inverse
+        shares = entering.dot(self.inverse)
         edge /= shares[place]
         self.inverse -= edge[:, None] * shares
         self.inverse[:, place], self.matrix[place], self.rows[place] = edge, entering, new
@@ -122,7 +124,7 @@ class _Walk:
 
     def vertex(self) -> Vertex:
         is_level = np.abs(self.duals) > 0.5 - 16 * self.rounding * self.lengths
-        edges = self.inverse[:, is_level] * -np.sign(self.duals[is_level])
+        edges = (self.inverse * -np.sign(self.duals)).compress(is_level, axis=1)
         return Vertex(self.rows, self.inverse, self.sides, edges)
 
 
@@ -153,9 +155,9 @@ def _nearest_rows(columns: Floats, residuals: Floats, lengths: Floats) -> tuple[
     distances = np.full(len(lengths), np.inf)
     np.divide(np.abs(residuals), lengths, out=distances, where=lengths > 0)
     rows = distances.argpartition(width - 1)[:width]
-    matrix = columns[:, rows].T.copy()
-    kept = inverse_root(matrix @ matrix.T, 1e-8 * lengths[rows] ** 2).diagonal() > 0
-    if not kept.all():
+    matrix = columns.take(rows, axis=1).T.copy()
+    kept = independent(matrix.dot(matrix.T), 1e-8 * lengths[rows] ** 2)
+    if np.count_nonzero(kept) < width:
         frame = np.linalg.qr(matrix[kept].T, mode="complete")[0]
         rows[~kept], matrix[~kept] = -1, frame[:, kept.sum() :].T
     return rows, matrix
