@@ -91,8 +91,14 @@ class Tenfold:
         found = []
         for rows in (self.rows, 10 * self.rows):
             contender = self.job(rows)
-            contender()  # Compiles, and brings a file into the page cache.
-            found.append(best(contender, budget=2.0))
+            first = contender()
+            if isinstance(first, Timed):
+                # A process's memory wavers, so both peaks are taken over as many rows in all.
+                runs = [first, *(contender() for _ in range(10 * self.rows // rows - 1))]
+                seconds, peak = min(r.seconds for r in runs), max(r.megabytes for r in runs)
+                found.append(Timed(None, seconds, peak))
+            else:
+                found.append(best(contender, budget=2.0))
         few, many = found
         row = {"case": self.name, "rows": f"{self.rows:,}", "fitline": str(few)}
         row |= {"ten times the rows": str(many), "time": f"{many.seconds / few.seconds:.1f}x"}

@@ -72,8 +72,8 @@ class Piece:
         column = self.columns[name]
         if isinstance(column, pl.Series):
             return column.is_null().to_numpy() if column.null_count() else None
-        missing = np.isnan(column) if column.dtype.kind == "f" else None
-        return missing if missing is not None and missing.any() else None
+        has_gaps = column.dtype.kind == "f" and np.isnan(column.min(initial=0.0))
+        return np.isnan(column) if has_gaps else None
 
     def labels(self, name: str) -> pl.Series:
         column = self.columns[name]

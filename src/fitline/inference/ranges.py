@@ -74,8 +74,10 @@ def bounds(
         covariance = fitted.covariance
         length = length if covariance.root is None else lengths(fitted, block, covariance.root)
     reach = critical_t(interval.level, covariance.degrees_of_freedom) * covariance.scale * length
-    return predictions - reach, predictions + reach
+    return predictions - reach, np.add(predictions, reach, out=reach)
 
 
 def _with_own_noise(length: Floats) -> Floats:
-    return np.sqrt(1.0 + length * length)  # Several times as fast as hypot.
+    squares = length * length  # Several times as fast as hypot.
+    squares += 1.0
+    return np.sqrt(squares, out=squares)

@@ -42,9 +42,9 @@ def _encode_column(column: pl.Series) -> tuple[pl.Series, Ints]:
 def locate(columns: Sequence[pl.Series], keys: pl.DataFrame) -> tuple[Ints, Ints]:
     """The rows that are among `keys`, ascending, and the index in `keys` of each."""
     rows = pl.DataFrame([column.cast(keys.schema[column.name]) for column in columns])
-    found = rows.with_row_index("row").join(
-        keys.with_row_index("key"), on=keys.columns, maintain_order="left"
-    )
+    is_likely = rows.to_series().is_in(keys.to_series().implode())  # Quicker than the join.
+    rows = rows.with_row_index("row").filter(is_likely)
+    found = rows.join(keys.with_row_index("key"), on=keys.columns, maintain_order="left")
     return found["row"].to_numpy().astype(np.int64), found["key"].to_numpy().astype(np.int64)
 
 

@@ -126,8 +126,10 @@ class Systems:
         residual = np.sqrt(self._residual_squares) * ~(is_exact | is_perfect)
         errors = unit_errors * (rounding * np.sqrt(growth * target_squares))
         errors[0] += EPSILON * np.abs(target_center)
-        # At first, a coefficient near zero is judged against the noise in the data instead.
-        scales = np.maximum(np.abs(coef), 0.01 * first_pass * residual * unit_errors)
+        # A coefficient near zero is judged against the noise in the data instead. After a precise
+        # pass it is allowed only the rounding of a long sum, which no further pass would mend.
+        share = 0.01 if first_pass else np.minimum(0.01, 32 * (rounding - 2 * EPSILON) / TOLERANCE)
+        scales = np.maximum(np.abs(coef), share * residual * unit_errors)
         is_accurate = (errors <= TOLERANCE * scales).all(axis=0)
         is_accurate &= is_exact | (rounding * target_squares <= TOLERANCE * self._residual_squares)
         is_accurate |= is_perfect
