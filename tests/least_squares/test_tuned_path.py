@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from threadpoolctl import threadpool_info
 
 import fitline
@@ -123,3 +124,24 @@ def test_a_small_job_loads_nothing_heavy():
         "print(*{'numba', 'pandas', 'matplotlib', 'sklearn', 'dask'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("layout", ["row-major", "float32", "polars"])
+def test_many_ranges_match_the_textbook_and_name_each_stray_value(layout):
+    X, y = problem(500, 6)
+    model = fitline.fit(X, y)
+    new = problem(60_001, 6)[0]
+    new[[7, 60_000], [5, 0]], new[9, 2] = (140, -30), np.nan
+    given = pl.DataFrame(new, model.names[1:]) if layout == "polars" else LAYOUTS[layout](new)
+    with pytest.warns(UserWarning, match="1 row"):
+        found = model.predict_interval(given, kind="mean")
+
+    design, rows = (np.c_[np.ones(len(part)), part] for part in (X, new))
+    leverage = np.vecdot(rows @ np.linalg.inv(design.T @ design), rows)
+    scale = np.linalg.norm(y - design @ reference(X, y)) / np.sqrt(493)
+    reach = stats.t.ppf(0.975, 493) * scale * np.sqrt(leverage)
+    assert_allclose((found["upper"] - found["prediction"]).to_numpy(), reach, rtol=1e-8)
+    notes = dict(found.select("note").with_row_index().drop_nulls().rows())
+    strays = {row: note for row, note in notes.items() if "training range" in note}
+    assert {row: note.split("'")[1] for row, note in strays.items()} == {7: "x6", 60_000: "x1"}
+    assert notes[9].startswith("Not predicted")

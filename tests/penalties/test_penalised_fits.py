@@ -263,3 +263,19 @@ def test_figures_show_the_path():
     np.testing.assert_array_equal(curve.get_ydata(), model.path.held_out_mse)
     with pytest.raises(FitlineError, match="penalised"):
         penalty_path(fitline.fit(X, y))
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1.0, 1e40])
+@pytest.mark.parametrize("rows", [330, 2000])
+def test_a_long_elastic_net_path_on_many_columns(rows, unit):
+    X, y = correlated(rows, 260, correlation=0)
+    X[:, 5], y = X[:, 4], y * unit
+    mix = min(unit, 1) / 2  # The lasso term has the target's units, and the ridge term none.
+    path = fitline.fit(
+        X, y, penalty=ElasticNet(mix=mix, folds=3, grid=np.geomspace(1, 1e-3, 12))
+    ).path
+    for a, coef in zip(path.strength, path.coef, strict=True):
+        scaled = coef[1:] * X.std(axis=0)
+        pull = (y - coef[0] - X @ coef[1:]) @ X / (rows * X.std(axis=0)) - a * (1 - mix) * scaled
+        ideal = np.where(scaled, a * mix * np.sign(scaled), np.clip(pull, -a * mix, a * mix))
+        np.testing.assert_allclose(pull, ideal, rtol=0, atol=1e-7 * y.std())

@@ -84,6 +84,12 @@ def test_totals_and_line_numbers_across_pieces(tmp_path, small_pieces):
     assert "line 1003" in notes
 
 
+def test_subtotals_that_are_found_too_late_are_refused(tmp_path, small_pieces):
+    group = "".join(f"St. Ives,{n}\n" for n in range(300)) + "Subtotal,44850\n"
+    with pytest.raises(FitlineError, match="2 rows of subtotals, the first on line 302"):
+        read(saved(tmp_path, "city,x\n" + 2 * group))
+
+
 def test_an_encoding_that_shows_only_late(tmp_path, small_pieces):
     text = "city,x\n" + "Rome,1\n" * 50_000 + "Zürich,2\n"
     columns, notes, _ = read(saved(tmp_path, text.encode("cp1252")))

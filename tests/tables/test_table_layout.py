@@ -54,6 +54,9 @@ def test_the_table_is_found(tmp_path, text, note):
         (CLEAN + "Incheon,65,8.5\n", 4),
         (CLEAN + "Total,7,3.5\n", 4),
         (CLEAN + ",65,3.5\n", 4),
+        (CLEAN + "Total Oil,7,3.5\nShell,1,2.5\nTotal Gas,1,2.5\n", 6),
+        ("what,x\nTotal area,1\nTotal cost,1\nTotal area,3\n", 3),
+        ("firm,x\nShell,1\nTotal,1\nBP,2\nTotal,2\n", 4),
         (CLEAN + "Incheon\n", 4),
         (CLEAN + "*new,,3.5\n", 4),
         ("q,year\nAverage,2000\nGood,2002\nPoor,2004\nAverage,2002\n", 4),
@@ -153,3 +156,20 @@ def test_unquoted_commas_in_every_row_are_not_shifted(tmp_path, body):
 def test_a_column_that_starts_with_gaps_needs_no_second_pass(tmp_path):
     table = open_table(saved(tmp_path, "x,pool\n" + "1,NA\n" * 500 + "2,Good\n"))
     assert table.guess({"pool": None})["pool"].type == "label"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "ending"),
+    [
+        ("South Total,30,4", "North Total,35,4.5", "Grand Total,65,8.5\n"),
+        ("Subtotal,30,", "Subtotal,35,", "\nSource: a survey\n"),
+        ("소계,15,4.0", "소계,35,4.5", "합계,21.7,8.5\n"),
+        ("Total,30,4", "Total,35,4.5", "Total of all,65,8.5\n\n* In euros\n"),
+    ],
+)
+def test_subtotals_are_skipped(tmp_path, first, second, ending):
+    text = f"{HEADER}Seoul,10,1.5\nBusan,20,2.5\n{first}\n\nDaegu,35,4.5\n{second}\n{ending}"
+    columns, notes, lines = read(saved(tmp_path, text))
+    assert columns == HOUSES
+    assert lines == [2, 3, 6]
+    assert "lines 4" in notes

@@ -121,6 +121,15 @@ def test_a_workbook_mixes_stored_numbers_with_text(tmp_path):
     assert columns == {"id": ["007", "a", "b"], "x": [1.234, 2105, None]}
 
 
+def test_a_workbook_with_subtotals(tmp_path):
+    rows = [["year", "x"], [2020, 1.5], [2020, -1.5], ["2020 Total", 0], [2021, 2], [2021, 5]]
+    rows += [["2021 Total", 7], ["Grand Total", 7]]
+    columns, notes, lines = read(workbook(tmp_path, sales=rows))
+    assert columns == {"year": [2020, 2020, 2021, 2021], "x": [1.5, -1.5, 2, 5]}
+    assert lines == [2, 3, 5, 6]
+    assert "rows 4, 7 and 8" in notes
+
+
 def test_sheets(tmp_path):
     path = workbook(tmp_path, notes=[["about"], ["us"]], sales=[["x", "y"], [1, 2], [3, 4], [5, 7]])
     assert "sheet 'sales'" in read(path).notes

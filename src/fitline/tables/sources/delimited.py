@@ -17,7 +17,7 @@ from fitline.tables.records import Batch, Places, Reading
 from fitline.tables.sources import grid
 from fitline.tables.sources.decoding import Decoder, Piece
 from fitline.tables.sources.dialect import SEPARATOR_LINE, find_dialect, open_quote
-from fitline.tables.sources.footer import TAIL_ROWS, find_footer
+from fitline.tables.sources.footer import TAIL_ROWS, Footer, find_footer
 from fitline.tables.sources.layout import Row, find_layout
 from fitline.tables.sources.quick import QuickParser
 from fitline.tables.sources.source import HEAD_ROWS, Plain, Source
@@ -49,7 +49,7 @@ class Delimited(Source):
         self.custom = _CUSTOMS.get(self._dialect.separator, "open")
         body = [row for row in rows if row.line >= self._layout.first_line]
         self._head = grid.frame_of(body, self._layout.width)
-        self._footer: tuple[int | None, tuple[str, ...]] | None = None
+        self._footer: Footer | None = None
 
     def _first_lines(self) -> tuple[bytes, int]:
         """The head of the file, and the number of lines that it suggests for the whole."""
@@ -80,6 +80,7 @@ class Delimited(Source):
         """The rows down to line `end`, or else to the footer."""
         parser = QuickParser(self._dialect, self._layout.width, marks)
         line, unfinished = 1, b""
+        subtotals: Sequence[int] = ()
         for piece, text, early in self._parsed_ahead(parser):
             if unfinished or line < self._layout.first_line:
                 text, early = unfinished + text, None
@@ -90,7 +91,7 @@ class Delimited(Source):
             if piece.last:
                 text = self._without_empty_end(text)
                 if end is None:
-                    end, footer_notes = self._find_footer(text, line)
+                    end, footer_notes, subtotals = self._find_footer(text, line)
                     notes += footer_notes
                 if end is not None:
                     text = _without_last(text, line + text.count(b"\n") + 1 - end)
@@ -104,7 +105,7 @@ class Delimited(Source):
                 line += text.count(b"\n") - unfinished.count(b"\n")
                 if unfinished and piece.last:
                     raise open_quote(line + (not text.endswith(b"\n")), self.name)
-            yield Batch(frame, None, places, notes, piece.progress)
+            yield grid.without(Batch(frame, None, places, notes, piece.progress), subtotals)
 
     def _parsed_ahead(self, parser: QuickParser) -> Iterator[tuple[Piece, bytes, Early]]:
         """Pieces between the first and the last are parsed early, so that no core waits."""
@@ -136,7 +137,7 @@ class Delimited(Source):
                 )
         return grid.frame_of(rows, width)
 
-    def _find_footer(self, text: bytes, first_line: int) -> tuple[int | None, tuple[str, ...]]:
+    def _find_footer(self, text: bytes, first_line: int) -> Footer:
         if self._footer is None:
             last_line = first_line + text.count(b"\n")
             tail: list[Row] = []
@@ -147,8 +148,14 @@ class Delimited(Source):
             self._footer = find_footer(
                 tail,
                 self._layout,
-                lambda end: (block.frame for block in self._by_position({}, end)),
+                lambda end: self._by_position({}, end),
                 self._places,
+            )
+        if (subtotals := self._footer.subtotals) and subtotals[0] < first_line:
+            raise FitlineError(  # That line's piece has been handed on already.
+                f"{self.name} has {len(subtotals):,} rows of subtotals, the first on line "
+                f"{subtotals[0]}. Save it without them: in a file this large, they are found "
+                "too late to skip."
             )
         return self._footer
 

@@ -2,23 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-import polars as pl
-
-from fitline.tables.cells import numbers
+from fitline.errors import listed
 from fitline.tables.cells.tally import is_value, sort_of
-from fitline.tables.records import Places
+from fitline.tables.records import Batch, Places
 from fitline.tables.sources.layout import Layout, Row, skipped
+from fitline.tables.sources.totals import MEAN, SUBTOTAL, TOTAL, adds_up, subtotals
 
 TAIL_ROWS = 30
 _MOST_SUMMARIES = 3
 
-_TOTAL = re.compile(
-    r"\W*(grand |sub-?)?(total[se]?|sum(me|a)?|gesamt|totaal"
-    r"|합계|총계|계|合計|合计|总计)\b",
-    re.I,
-)
-_MEAN = re.compile(r"\W*(average|avg|mean|평균|平均)\W*$", re.I)
 _FOOTNOTE = re.compile(
     r"[*†‡©]|# |//|```|\(\d+ rows?\)|(sources?|notes?|출처|자료|주)\s*[:)]"
     r"|(generated|exported|printed|copyright|end of)\b",
@@ -26,26 +20,39 @@ _FOOTNOTE = re.compile(
 )
 
 # The cells above a line, in blocks of text columns named by their positions.
-Above = Callable[[int], Iterable[pl.DataFrame]]
+Above = Callable[[int], Iterable[Batch]]
 
 
-def find_footer(
-    tail: Sequence[Row], layout: Layout, above: Above, places: Places
-) -> tuple[int | None, tuple[str, ...]]:
-    """The line at which the footer starts, if there is one, and notes on what it holds."""
+class Footer(NamedTuple):
+    start: int | None
+    """Its first line, if there is one."""
+    notes: tuple[str, ...]
+    subtotals: Sequence[int] = ()
+    """The lines within the table that are not data."""
+
+
+def find_footer(tail: Sequence[Row], layout: Layout, above: Above, places: Places) -> Footer:
     rows = [row for row in tail if row.filled and row.line >= layout.first_line]
     end = _footnotes_start(rows, layout)
     notes = [skipped(rows[end:], "below the table", places)] if rows[end:] else []
     for start in _summary_starts(rows[:end], layout):
-        if all(_adds_up(row, layout, above(rows[start].line)) for row in rows[start:end]):
+        if all(adds_up(row, layout, above(rows[start].line)) for row in rows[start:end]):
             summary = skipped(rows[start:end], "as a summary of the rows above", places)
-            return rows[start].line, (summary, *notes)
-    if end and any(map(_TOTAL.match, rows[end - 1].cells)):
+            return Footer(rows[start].line, (summary, *notes))
+    first_note = rows[end].line if rows[end:] else None
+    # Where a table has subtotals, its last group ends in one.
+    if any(SUBTOTAL.search(cell) for row in rows[max(end - 1, 0) : end] for cell in row.cells) and (
+        found := subtotals(layout, above(first_note or rows[-1].line + 1))
+    ):
+        shown = listed((str(row.line) for row in found), most=5)
+        summary = f"Skipped {places.noun}s {shown} of {places.file} as totals of the rows above."
+        return Footer(first_note, (summary, *notes), [row.line for row in found])
+    if end and any(map(TOTAL.match, rows[end - 1].cells)):
         notes.append(
             f"Kept {places.noun} {rows[end - 1].line} of {places.file} as data: it is named "
             "like a total, but its numbers are not the sums of the rows above."
         )
-    return rows[end].line if rows[end:] else None, tuple(notes)
+    return Footer(first_note, tuple(notes))
 
 
 def _footnotes_start(rows: Sequence[Row], layout: Layout) -> int:
@@ -63,9 +70,9 @@ def _summary_starts(rows: Sequence[Row], layout: Layout) -> range:
     end = first = len(rows)
     while first > max(end - _MOST_SUMMARIES, 0) and _summary_word(rows[first - 1]):
         first -= 1
-    if any(_MEAN.match(cell) for row in rows[:first] for cell in row.cells):
+    if any(MEAN.match(cell) for row in rows[:first] for cell in row.cells):
         # "Average" is one of the labels here, as in Poor, Average, Good.
-        first = end - any(_TOTAL.match(cell) for row in rows[-1:] for cell in row.cells)
+        first = end - any(TOTAL.match(cell) for row in rows[-1:] for cell in row.cells)
     if first == end > 0 and _has_no_label(rows[-1], layout):
         first -= 1
     return range(first, end)
@@ -96,40 +103,10 @@ def _is_footnote(row: Row, previous: Row | None, layout: Layout) -> bool:
 
 
 def _summary_word(row: Row) -> bool:
-    return any(_TOTAL.match(cell) or _MEAN.match(cell) for cell in row.cells)
+    return any(TOTAL.match(cell) or MEAN.match(cell) for cell in row.cells)
 
 
 def _has_no_label(row: Row, layout: Layout) -> bool:
     positions = list(layout.columns.values())
     labels = [index for index in positions if index not in layout.measured]
     return not any(row.cell(index) for index in labels or positions[:1])
-
-
-def _adds_up(row: Row, layout: Layout, blocks: Iterable[pl.DataFrame]) -> bool:
-    """A row named Total needs one matching sum, as it may also hold rates. Others need all."""
-    cells = {i: row.cell(i) for i in layout.measured if sort_of(row.cell(i)).type == "number"}
-    sums = {(index, mark): 0.0 for index in cells for mark in sort_of(cells[index]).fits}
-    counts = dict.fromkeys(sums, 0)
-    for block in blocks if cells else ():
-        for index, mark in sums:
-            values = numbers.values(numbers.tidied(block.get_column(str(index))), mark)
-            sums[index, mark] += float(values.sum())
-            counts[index, mark] += values.count()
-    is_mean = any(map(_MEAN.match, row.cells))
-    matching = {
-        index
-        for (index, mark), total in sums.items()
-        if (count := counts[index, mark]) > 1
-        and _agrees(cells[index], mark, *((total / count, 1) if is_mean else (total, count)))
-    }
-    return bool(matching) and (any(map(_TOTAL.match, row.cells)) or len(matching) == len(cells))
-
-
-def _agrees(cell: str, mark: str, expected: float, terms: int) -> bool:
-    """Allows for a total that was worked out before its terms were rounded for show."""
-    shown = numbers.values(numbers.tidied(pl.Series([cell])), mark).item()
-    if not shown:
-        return False
-    places = len(re.sub(r"\D", "", cell.partition(mark)[2])) + 2 * ("%" in cell)
-    rounding = min(10.0**-places * (terms**0.5 - 0.5), 0.005 * abs(shown))
-    return abs(shown - expected) <= max(rounding, 1e-9 * abs(shown))

@@ -61,6 +61,16 @@ def used_height(frame: pl.DataFrame) -> int:
     )
 
 
+def without(block: Batch, lines: Sequence[int]) -> Batch:
+    """The block's rows that are not on these lines."""
+    if not lines:
+        return block
+    numbers = block.places.lines(np.arange(block.frame.height))
+    kept = ~np.isin(numbers, lines)
+    places = replace(block.places, numbers=numbers[kept])
+    return replace(block, frame=block.frame.filter(kept), places=places)
+
+
 def named(block: Batch, layout: Layout, columns: Sequence[str]) -> Batch:
     """The block's rows that are not empty, in these columns, under their names."""
     frame, places, notes = block.frame, block.places, block.notes

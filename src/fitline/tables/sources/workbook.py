@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,11 +42,18 @@ class Workbook(Source):
         layout = find_layout(_rows(cells, 0, HEAD_ROWS), reading.header, places)
         start = layout.first_line - 1
         tail = _rows(cells, max(grid.used_height(cells) - TAIL_ROWS, 0), TAIL_ROWS)
-        end, below = find_footer(tail, layout, lambda line: [cells[start : line - 1]], places)
-        body = slice(start, None if end is None else end - 1)
-        typed = pl.DataFrame(list(map(_typed, cells[body], stored[body])))
+        below = replace(places, first=layout.first_line)
+
+        def body(frame: pl.DataFrame, end: int | None) -> Batch:
+            return Batch(frame[start : None if end is None else end - 1], None, below, (), 1)
+
+        footer = find_footer(tail, layout, lambda end: [body(cells, end)], places)
+        text, numbers = (
+            grid.without(body(frame, footer.start), footer.subtotals) for frame in (cells, stored)
+        )
+        typed = pl.DataFrame(list(map(_typed, text.frame, numbers.frame)))
         self.names, self.row_numbers = list(layout.columns), layout.row_numbers
-        block = Batch(typed, None, Places(name, first=start + 1), notes + layout.notes + below, 1)
+        block = replace(text, frame=typed, notes=notes + layout.notes + footer.notes)
         self._block = grid.named(block, layout, self.names)
 
     @property
