@@ -17,7 +17,7 @@ test: .venv/installed-test
 
 bench: .venv/installed-bench
 	$(BIN)/python -m compileall -q src
-	$(BIN)/python -m benchmarks $(SUITES)
+	$(BIN)/python -m benchmarks --write $(SUITES)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -27,7 +27,7 @@ def encode_labels(labels: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
         index = {cell: code for code, cell in enumerate(sorted(set(cells) - {None}))}
         spellings = pl.Series(labels.name, list(index), pl.String)
         return spellings, np.array([index.get(cell, -1) for cell in cells], dtype=np.int32)
-    labels = hashed(labels)
+    name, labels = labels.name, hashed(labels.alias("label"))  # Polars takes ^a$ for a pattern.
     physical = labels.to_physical().cast(pl.Int64)
     gap = 1 + cast(int, physical.max() or 0)
     own = (physical.fill_null(gap) if labels.null_count() else physical).to_numpy()
@@ -37,4 +37,4 @@ def encode_labels(labels: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
     spellings = labels[rows[used]].cast(pl.String)
     order, codes = spellings.arg_sort(), np.full(gap + 1, -1, dtype=np.int32)
     codes[used[order.to_numpy()]] = np.arange(len(used))
-    return spellings[order], codes.take(own)
+    return spellings[order].alias(name), codes.take(own)

@@ -215,3 +215,13 @@ def test_command_line(tmp_path):
     assert "- 9: With only 1 row" in table
     terms = json.loads(subprocess.check_output([*command, "--json"]))["terms"]
     assert_separate("y ~ a", frame, found=pl.DataFrame(terms))
+
+
+@pytest.mark.parametrize("name", ["^a$", "*"])
+@pytest.mark.parametrize("keys", [[1, 2], ["a", "b"]])
+def test_a_column_named_like_a_pattern(name, keys):
+    x = np.arange(300.0)
+    data = pl.DataFrame({name: keys * 150, "x": x, "y": 2 * x + x % 2})
+    fits = fitline.fit_groups("y ~ x", data, by=name)
+    assert fits["coef"].to_list() == pytest.approx([0, 2, 1, 2])
+    assert fitline.fit("y ~ .", data).predict(data) == pytest.approx(data["y"].to_numpy())

@@ -145,3 +145,12 @@ def test_many_ranges_match_the_textbook_and_name_each_stray_value(layout):
     strays = {row: note for row, note in notes.items() if "training range" in note}
     assert {row: note.split("'")[1] for row, note in strays.items()} == {7: "x6", 60_000: "x1"}
     assert notes[9].startswith("Not predicted")
+
+
+def test_a_pandas_category_of_gaps_alone():
+    table = pd.DataFrame({"y": [1.0, 3, 2, 6], "g": pd.Categorical(["a", "b", "a", "b"])})
+    with pytest.warns(UserWarning, match="'u': it is empty"):
+        model = fitline.fit("y ~ .", table.assign(u=pd.Categorical([None] * 4)))
+    assert_allclose(model.coef, [1.5, 3])
+    with pytest.warns(UserWarning, match="has a gap"):
+        assert np.isnan(model.predict(table.assign(g=table["g"].where(table["y"] > 9)))).all()

@@ -57,6 +57,8 @@ def test_the_table_is_found(tmp_path, text, note):
         (CLEAN + "Total Oil,7,3.5\nShell,1,2.5\nTotal Gas,1,2.5\n", 6),
         ("what,x\nTotal area,1\nTotal cost,1\nTotal area,3\n", 3),
         ("firm,x\nShell,1\nTotal,1\nBP,2\nTotal,2\n", 4),
+        ("firm,x,z\nShell,1,0\nBP,2,0\nTotal,3,0\nEsso,4,0\nBP,6,0\nTotal,7,0\n", 6),
+        ("brand,z\nCrest,0\nAim,0\nTotal Care,0\nCrest,1\nAim,0\nTotal Care,1\n", 6),
         (CLEAN + "Incheon\n", 4),
         (CLEAN + "*new,,3.5\n", 4),
         ("q,year\nAverage,2000\nGood,2002\nPoor,2004\nAverage,2002\n", 4),
@@ -161,15 +163,21 @@ def test_a_column_that_starts_with_gaps_needs_no_second_pass(tmp_path):
 @pytest.mark.parametrize(
     ("first", "second", "ending"),
     [
-        ("South Total,30,4", "North Total,35,4.5", "Grand Total,65,8.5\n"),
-        ("Subtotal,30,", "Subtotal,35,", "\nSource: a survey\n"),
-        ("소계,15,4.0", "소계,35,4.5", "합계,21.7,8.5\n"),
-        ("Total,30,4", "Total,35,4.5", "Total of all,65,8.5\n\n* In euros\n"),
+        ("South Total,30,4", "North Total,40,5.5", "Grand Total,70,9.5\n"),
+        ("Subtotal,30,", "Subtotal,40,", "\nSource: a survey\n"),
+        ("소계,15,4.0", "소계,20,5.5", "합계,17.5,9.5\n"),
+        ("Total,30,4", "Total,40,5.5", "Total of all,70,9.5\n\n* In euros\n"),
     ],
 )
 def test_subtotals_are_skipped(tmp_path, first, second, ending):
-    text = f"{HEADER}Seoul,10,1.5\nBusan,20,2.5\n{first}\n\nDaegu,35,4.5\n{second}\n{ending}"
-    columns, notes, lines = read(saved(tmp_path, text))
-    assert columns == HOUSES
-    assert lines == [2, 3, 6]
+    south, north = "Seoul,10,1.5\nBusan,20,2.5\n", "Daegu,35,4.5\nUlsan,5,1\n"
+    columns, notes, lines = read(
+        saved(tmp_path, f"{HEADER}{south}{first}\n\n{north}{second}\n{ending}")
+    )
+    assert columns == read(saved(tmp_path, HEADER + south + north)).columns
+    assert lines == [2, 3, 6, 7]
     assert "lines 4" in notes
+
+
+def test_an_unnamed_total_may_hold_a_sum_of_one_term(tmp_path):
+    assert read(saved(tmp_path, "city,x,new\nRome,2,0\nBern,3,1\n,5,1\n")).lines == [2, 3]

@@ -50,7 +50,7 @@ def table(plan: Plan, keys: pl.DataFrame, found: Found) -> tuple[pl.DataFrame, i
 
 def _order(keys: pl.DataFrame) -> Ints:
     if keys.width == 1:  # A query would take a tenth of a small job.
-        return keys.to_series().arg_sort().to_numpy()
+        return keys.to_series().alias("key").arg_sort().to_numpy()
     return keys.with_row_index(COLUMNS[0]).sort(keys.columns)[COLUMNS[0]].to_numpy()
 
 

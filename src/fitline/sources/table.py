@@ -63,17 +63,13 @@ class TableSource(PlannedSource):
         return dict.fromkeys(self.rules.columns) | as_text | wanted
 
     def _first_pass(self, statistic: Callable[[Block], Summary], kinds: dict[str, Kind]) -> Summary:
-        self.kinds, self.warnings = kinds, ()
-        plan = plan_for_table(self.formula, tuple(kinds.items()))
-        self._refuse_text(plan)
+        self.kinds = kinds
         reduce = partial(self.rows.reduce, kinds)
-        if self.rules.missing == "fill":
-            plan, self.warnings = learning.with_fills(plan, self.rules, reduce)
-        plan = learning.with_constants(plan, self.rules, reduce)
-        plan = replace(plan, provisional=True) if plan.label_cases else plan
+        plan, self.warnings = self._prepared(
+            plan_for_table(self.formula, tuple(kinds.items())), reduce
+        )
         found = reduce(partial(_learn, statistic, plan, self.rules, self.in_memory), _join)
-        self._trusting = found.is_clean
-        self.plan, self.tally, summary = found.plan, found.tally, found.summary
+        self.plan, self.tally, self._trusting = found.plan, found.tally, found.is_clean
         empty = [name for name, gaps in self.tally.gaps.items() if gaps == self.tally.read]
         if empty and (formula := self._parsed(left_out=empty)) != self.formula:
             self.formula = formula
@@ -83,15 +79,24 @@ class TableSource(PlannedSource):
         self._check_rows()
         self.notes, self.warnings = self.tally.notes, (*self.warnings, *self.tally.warnings())
         self._held = lambda: [block for _, block in found.blocks]
-        if self.plan.provisional:
-            self.plan, columns, merged = self.plan.settled()
-            summary = summary.recoded(columns, self.plan.width)
-            self._held = cache(
-                partial(_recoded, found.blocks, found.plan, columns, self.plan.width)
-            )
-            self.notes += tuple(merged)
-            self._check_levels()
-        return summary
+        return self._settle_levels(found) if self.plan.provisional else found.summary
+
+    def _prepared(self, plan: Plan, reduce: learning.Reduce) -> tuple[Plan, tuple[str, ...]]:
+        """With the fills and constants that take passes of their own, and notes on them."""
+        self._refuse_text(plan)
+        notes: tuple[str, ...] = ()
+        if self.rules.missing == "fill":
+            plan, notes = learning.with_fills(plan, self.rules, reduce)
+        plan = learning.with_constants(plan, self.rules, reduce)
+        return (replace(plan, provisional=True) if plan.label_cases else plan), notes
+
+    def _settle_levels(self, found: "_Found[Summary]") -> Summary:
+        """Merge the spellings that were found, and move the summary to the final columns."""
+        self.plan, columns, merged = found.plan.settled()
+        self._held = cache(partial(_recoded, found.blocks, found.plan, columns, self.plan.width))
+        self.notes += tuple(merged)
+        self._check_levels()
+        return found.summary.recoded(columns, self.plan.width)
 
     def _refuse_text(self, plan: Plan) -> None:
         target = self.formula.target

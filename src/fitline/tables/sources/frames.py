@@ -166,8 +166,9 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     """Through NumPy, because Polars' own conversion needs pyarrow."""
     dtype = column.dtype
     if dtype.name == "category":
-        levels = _from_pandas(name, dtype.categories).cast(pl.String)
-        return levels.cast(pl.Categorical)[pl.Series(column.array.codes).replace(-1, None)]
+        levels = _from_pandas("level", dtype.categories).cast(pl.String)
+        codes = pl.Series(column.array.codes).replace(-1, None)
+        return levels.cast(pl.Categorical).gather(codes).alias(name)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _series(name, column.to_numpy())
     if hasattr(column.array, "__arrow_array__") and getattr(dtype, "storage", "") == "pyarrow":

@@ -28,17 +28,16 @@ def adds_up(row: Row, layout: Layout, blocks: Iterable[Batch]) -> bool:
     """A row named Total needs one matching sum, as it may also hold rates. Others need all."""
     cells = {i: row.cell(i) for i in layout.measured if sort_of(row.cell(i)).type == "number"}
     sums = {(index, mark): 0.0 for index in cells for mark in sort_of(cells[index]).fits}
-    counts = dict.fromkeys(sums, 0)
+    counts, is_mean = dict.fromkeys(sums, 0), any(map(MEAN.match, row.cells))
     for block in blocks if cells else ():
         for index, mark in sums:
             values = _values(block.frame.to_series(index), mark)
             sums[index, mark] += float(values.sum())
-            counts[index, mark] += values.count()
-    is_mean = any(map(MEAN.match, row.cells))
+            counts[index, mark] += values.count() if is_mean else int((values != 0).sum())
     matching = {
-        index
+        index: count
         for (index, mark), total in sums.items()
-        if (count := counts[index, mark]) > 1
+        if (count := counts[index, mark])
         and _agrees(
             cells[index],
             mark,
@@ -46,11 +45,13 @@ def adds_up(row: Row, layout: Layout, blocks: Iterable[Batch]) -> bool:
             *((total / count, 1) if is_mean else (total, count)),
         )
     }
-    return bool(matching) and (any(map(TOTAL.match, row.cells)) or len(matching) == len(cells))
+    # A sum of one term is no evidence: a column of 0 and 1 would often give it.
+    is_borne_out = any(count > 1 for count in matching.values())
+    return is_borne_out and (any(map(TOTAL.match, row.cells)) or len(matching) == len(cells))
 
 
 def subtotals(layout: Layout, blocks: Iterable[Batch]) -> list[Row]:
-    """The rows named like totals, if they are several and in some column each sums those above."""
+    """The rows named like totals, if in some column each sums those above, and not by chance."""
     rows: list[Row] = []
     columns = [
         _Column(index, mark) for index in sorted(layout.measured)[-_MOST_COLUMNS:] for mark in ".,"
@@ -64,28 +65,34 @@ def subtotals(layout: Layout, blocks: Iterable[Batch]) -> list[Row]:
         if not columns:
             return []
         rows += new
-    return rows if len(rows) > 1 and any(column.longest > 1 for column in columns) else []
+    return rows if any(column.true_sums > 1 for column in columns) else []
 
 
 class _Column:
     """Running sums and counts of a column's data, kept as they stood at each subtotal."""
 
     def __init__(self, index: int, mark: str) -> None:
-        self._index, self._mark, self.longest = index, mark, 0
+        self._index, self._mark = index, mark
+        self.true_sums = 0  # Of several terms. A zero or a lone term may match by chance.
         self._stops, self._reached = [np.zeros(2)], np.zeros(2)
 
     def bears_out(self, frame: pl.DataFrame, named: np.ndarray, rows: list[Row]) -> bool:
         values = _values(frame.to_series(self._index), self._mark).to_numpy()
-        is_data = ~named & np.isfinite(values)
+        is_data = ~named & np.isfinite(values) & (values != 0)
         terms = np.column_stack((np.where(is_data, values, 0.0), is_data))
         running = np.vstack((self._reached, terms)).cumsum(axis=0)
         self._reached = running[-1]
         for row, shown, here in zip(rows, values[named], running[1:][named], strict=True):
             spans = (here - stop for stop in [*self._stops[:-_MOST_NESTED:-1], self._stops[0]])
             agrees = partial(_agrees, row.cell(self._index), self._mark, shown)
-            if not any(total == shown or agrees(total, count) for total, count in spans if count):
+            counts = (
+                count
+                for total, count in spans
+                if total == shown or (count and agrees(total, count))
+            )
+            if (count := next(counts, None)) is None:
                 return False
-            self.longest = max(self.longest, int(here[1] - self._stops[-1][1]))
+            self.true_sums += bool(count > 1 and shown)
             self._stops.append(here)
         return True
 
