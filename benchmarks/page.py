@@ -12,7 +12,7 @@ def replace_table(suite, rows):
     columns = sorted(used, key=lambda column: column == "target")
     lines = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
     table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-    section = rf"(^#+ .*\(`{suite}`\)\n(?:[^|#].*\n|\n)*?)(?:\|.*\n)+"
+    section = rf"(^#+ .*\(`{suite}`\)\n(?:[^|#\n].*\n|\n)*?)(?:\|.*\n)+"
     text, found = re.subn(section, lambda old: old[1] + table, PAGE.read_text(), flags=re.MULTILINE)
     if not found:
         text += f"\n## {suite} (`{suite}`)\n\n{table}"
