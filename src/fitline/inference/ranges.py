@@ -8,7 +8,7 @@ from fitline.errors import FitlineError
 from fitline.inference.covariance import Covariance
 from fitline.inference.distributions import checked_level, critical_t
 from fitline.inference.fitted import Fitted
-from fitline.numeric.arrays import Floats, row_norms
+from fitline.numeric.arrays import Floats, is_extreme, row_norms
 from fitline.numeric.block import Block
 from fitline.numeric.leverage import runs, squared_lengths
 from fitline.numeric.losses import Squared
@@ -50,7 +50,7 @@ def lengths(fitted: Fitted, block: Block, root: Floats | None = None) -> Floats:
         basis = replace(basis, transform=basis.transform @ root)
     with np.errstate(over="ignore"):
         squares = squared_lengths(basis, block)
-    extreme = np.flatnonzero((squares < 1e-250) | (squares > 1e250))
+    extreme = np.flatnonzero(is_extreme(squares))
     found = np.sqrt(squares, out=squares)
     if len(extreme):
         parts = runs(block.take(extreme), basis.rank)

@@ -54,13 +54,18 @@ def row_squares(matrix: Array) -> Array:
     return namespace(matrix).vecdot(matrix, matrix)
 
 
+def is_extreme(squares: Floats) -> Mask:
+    """Which sums of squares may have overflowed, or lost digits by underflow."""
+    return (squares < 1e-250) | (squares > 1e250)
+
+
 def row_norms(matrix: Floats) -> Floats:
     """The length of each row, even where its square would overflow or underflow."""
     if matrix.size <= 256:
         return np.hypot.reduce(matrix, axis=1, initial=0.0)
     squares = row_squares(matrix)
     norms = np.sqrt(squares)
-    extreme = (squares < 1e-250) | (squares > 1e250)
+    extreme = is_extreme(squares)
     if extreme.any():
         norms[extreme] = np.hypot.reduce(matrix[extreme], axis=1, initial=0.0)
     return norms

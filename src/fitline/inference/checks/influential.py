@@ -10,7 +10,7 @@ from fitline.errors import listed
 from fitline.inference import ranges
 from fitline.inference.checks.residuals import Residuals, is_clear, largest
 from fitline.inference.fitted import Fitted
-from fitline.numeric.arrays import Floats
+from fitline.numeric.arrays import Floats, row_squares
 from fitline.numeric.basis import Line
 from fitline.numeric.block import Block
 from fitline.numeric.leverage import FULL_LEVERAGE, studentized
@@ -65,8 +65,7 @@ class Screen:
             return block.detached()
         errors, distances = np.abs(self.line.residuals(block)), np.empty(len(block))
         for rows, tile in block.tiles(np.append(0.0, self.mean)):
-            scaled = tile[:, 1:-1] / self.span[block.dense_at - 1]
-            distances[rows] = np.einsum("ij,ij->i", scaled, scaled)
+            distances[rows] = row_squares(tile[:, 1:-1] / self.span[block.dense_at - 1])
         if block.weights is not None:
             errors, distances = errors * np.sqrt(block.weights), distances * block.weights
         picks = np.union1d(largest(errors, _SUSPECTS), largest(distances, _SUSPECTS))

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fitline.numeric.arrays import EPSILON, Floats, Ints
+from fitline.numeric.arrays import EPSILON, Floats, Ints, row_squares
 
 FEW_STRENGTHS = 8  # Solving for each is then cheaper than an eigendecomposition.
 _LANCZOS_STEPS = 30
@@ -78,7 +78,7 @@ class Wide(Problem):
         self._columns, self._target = columns[:-1], columns[-1]
         self.covariances = self._columns @ self._target
         self.target_square = float(self._target @ self._target)
-        self.lengths = np.sqrt(np.einsum("ij,ij->i", self._columns, self._columns))
+        self.lengths = np.sqrt(row_squares(self._columns))
 
     def gram(self, columns: Ints) -> Floats:
         chosen = self._columns[columns]
